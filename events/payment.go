@@ -1,0 +1,97 @@
+package events
+
+// PaymentAuthorized says that the money is held. Here and in the events that
+// follow, ProviderRef is the PaymentIntent's id, or empty for a total of 0.
+type PaymentAuthorized struct {
+	OrderID     string `json:"order_id"`
+	ProviderRef string `json:"provider_ref"`
+	Amount      int64  `json:"amount"`
+	Currency    string `json:"currency"`
+}
+
+// EventType implements [Event].
+func (PaymentAuthorized) EventType() string { return "rondo.event.payment.PaymentAuthorized" }
+
+// Key implements [Keyed].
+func (e PaymentAuthorized) Key() string { return e.OrderID }
+
+// PaymentCaptured says that the money is taken.
+type PaymentCaptured struct {
+	OrderID     string `json:"order_id"`
+	ProviderRef string `json:"provider_ref"`
+	Amount      int64  `json:"amount"`
+	Currency    string `json:"currency"`
+}
+
+// EventType implements [Event].
+func (PaymentCaptured) EventType() string { return "rondo.event.payment.PaymentCaptured" }
+
+// Key implements [Keyed].
+func (e PaymentCaptured) Key() string { return e.OrderID }
+
+// PaymentVoided says that the hold is lifted and nothing was taken.
+type PaymentVoided struct {
+	OrderID     string `json:"order_id"`
+	ProviderRef string `json:"provider_ref"`
+	Amount      int64  `json:"amount"`
+	Currency    string `json:"currency"`
+}
+
+// EventType implements [Event].
+func (PaymentVoided) EventType() string { return "rondo.event.payment.PaymentVoided" }
+
+// Key implements [Keyed].
+func (e PaymentVoided) Key() string { return e.OrderID }
+
+// PaymentRefunded says that money already taken is paid back in full.
+type PaymentRefunded struct {
+	OrderID     string `json:"order_id"`
+	ProviderRef string `json:"provider_ref"`
+	Amount      int64  `json:"amount"`
+	Currency    string `json:"currency"`
+}
+
+// EventType implements [Event].
+func (PaymentRefunded) EventType() string { return "rondo.event.payment.PaymentRefunded" }
+
+// Key implements [Keyed].
+func (e PaymentRefunded) Key() string { return e.OrderID }
+
+// PaymentFailed says that the money could not be held.
+type PaymentFailed struct {
+	OrderID     string `json:"order_id"`
+	Reason      string `json:"reason"`
+	DeclineCode string `json:"decline_code,omitzero"`
+	Message     string `json:"message"`
+}
+
+// EventType implements [Event].
+func (PaymentFailed) EventType() string { return "rondo.event.payment.PaymentFailed" }
+
+// Key implements [Keyed].
+func (e PaymentFailed) Key() string { return e.OrderID }
+
+// PaymentCaptureFailed says that money once held could not be taken.
+type PaymentCaptureFailed struct {
+	OrderID     string `json:"order_id"`
+	Reason      string `json:"reason"`
+	DeclineCode string `json:"decline_code,omitzero"`
+	Message     string `json:"message"`
+}
+
+// EventType implements [Event].
+func (PaymentCaptureFailed) EventType() string { return "rondo.event.payment.PaymentCaptureFailed" }
+
+// Key implements [Keyed].
+func (e PaymentCaptureFailed) Key() string { return e.OrderID }
+
+// PaymentSkipped says that payment held nothing to undo and will never act.
+type PaymentSkipped struct {
+	OrderID string `json:"order_id"`
+}
+
+// EventType implements [Event].
+func (PaymentSkipped) EventType() string { return "rondo.event.payment.PaymentSkipped" }
+
+// Key implements [Keyed].
+func (e PaymentSkipped) Key() string { return e.OrderID }
