@@ -1,0 +1,156 @@
+package devstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	superuser = "rondo"
+
+	// startLimit leaves room for crash recovery on a busy machine.
+	startLimit = 2 * time.Minute
+)
+
+// PostgresConfig describes a private PostgreSQL server.
+type PostgresConfig struct {
+	Dir     string // holds the data, the password and the log; created if missing
+	Port    int    // 0 picks a free one
+	NoFsync bool   // faster; the data then survives Kill but not a power cut
+}
+
+// Postgres is a private PostgreSQL server. Start, Stop and Kill must not be
+// called concurrently.
+type Postgres struct {
+	config  PostgresConfig
+	cluster *cluster
+	process *process
+}
+
+// StartPostgres starts a server on the data in config.Dir, creating it on first
+// use, and returns once it answers. The server outlives ctx: stop it with Stop.
+func StartPostgres(ctx context.Context, config PostgresConfig) (*Postgres, error) {
+	c, err := openCluster(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("prepare PostgreSQL in %s: %w", config.Dir, err)
+	}
+	p := &Postgres{config: config, cluster: c}
+	if err := p.Start(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// URL addresses one database, password included. It stays the same across restarts.
+func (p *Postgres) URL(database string) string {
+	u := url.URL{
+		Scheme:   "postgres",
+		User:     url.UserPassword(superuser, p.cluster.password),
+		Host:     address(p.config.Port),
+		Path:     "/" + database,
+		RawQuery: "sslmode=disable",
+	}
+	return u.String()
+}
+
+// CreateDatabase creates a database unless it exists, and returns its URL.
+func (p *Postgres) CreateDatabase(ctx context.Context, name string) (string, error) {
+	const duplicateDatabase = "42P04"
+	err := p.exec(ctx, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize())
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == duplicateDatabase {
+		err = nil
+	}
+	if err != nil {
+		return "", fmt.Errorf("create database %s: %w", name, err)
+	}
+	return p.URL(name), nil
+}
+
+// DropDatabase removes a database and ends its sessions.
+func (p *Postgres) DropDatabase(ctx context.Context, name string) error {
+	return p.exec(ctx, "DROP DATABASE "+pgx.Identifier{name}.Sanitize()+" WITH (FORCE)")
+}
+
+// Start starts a stopped or killed server again, on the same port and data.
+func (p *Postgres) Start(ctx context.Context) error {
+	if err := p.start(ctx); err != nil {
+		return fmt.Errorf("start PostgreSQL: %w", err)
+	}
+	return nil
+}
+
+// Stop shuts the server down cleanly, ending open sessions.
+func (p *Postgres) Stop() {
+	p.process.end(syscall.SIGINT)
+}
+
+// Kill ends the server as a crash would: without a checkpoint, so that the next
+// start has to recover. Unlike SIGKILL, it leaves no backend behind.
+func (p *Postgres) Kill() {
+	p.process.end(syscall.SIGQUIT)
+}
+
+func (p *Postgres) start(ctx context.Context) error {
+	port, err := probe(p.config.Port)
+	if err != nil {
+		return err
+	}
+	p.config.Port = port
+	server, err := p.cluster.run("postgres",
+		"-D", p.cluster.childPath(dataFolder),
+		"-h", loopback,
+		"-p", strconv.Itoa(port),
+		"-c", "unix_socket_directories=",
+		"-c", "max_connections=400",
+		"-c", "fsync="+strconv.FormatBool(!p.config.NoFsync),
+	)
+	if err != nil {
+		return err
+	}
+	if err := p.await(ctx, server); err != nil {
+		server.end(syscall.SIGQUIT)
+		return err
+	}
+	p.process = server
+	return nil
+}
+
+func (p *Postgres) await(ctx context.Context, server *process) error {
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	for {
+		err := p.exec(ctx, "SELECT 1")
+		if err == nil {
+			return nil
+		}
+		const invalidPassword = "28P01"
+		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == invalidPassword {
+			return fmt.Errorf("it refuses the password in %s", p.cluster.path(passwordFile))
+		}
+		select {
+		case <-server.exited:
+			return server.failure()
+		case <-ctx.Done():
+			return errors.Join(ctx.Err(), err)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+func (p *Postgres) exec(ctx context.Context, sql string) error {
+	conn, err := pgx.Connect(ctx, p.URL("postgres"))
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, sql)
+	return err
+}
