@@ -1,0 +1,181 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+const pollInterval = 10 * time.Millisecond
+
+// Client drives a sandbox: its faults and records through the control API, and
+// its providers as a shop's checkout or a person at their dashboards would.
+type Client struct {
+	url string
+}
+
+// NewClient returns a client of the sandbox at baseURL, such as
+// "http://127.0.0.1:8080".
+func NewClient(baseURL string) *Client {
+	return &Client{url: strings.TrimSuffix(baseURL, "/")}
+}
+
+// AddFault puts f in force and returns its id.
+func (c *Client) AddFault(ctx context.Context, f Fault) (id string, err error) {
+	body, err := json.Marshal(f, jsonOptions)
+	if err != nil {
+		return "", fmt.Errorf("sandbox: %w", err)
+	}
+	added, err := send[FaultRecord](ctx, c, http.MethodPost, "/sandbox/faults", string(body))
+	return added.ID, err
+}
+
+// Lift ends a fault. What it held or left pending goes on.
+func (c *Client) Lift(ctx context.Context, faultID string) error {
+	_, err := send[FaultRecord](ctx, c, http.MethodDelete, "/sandbox/faults/"+url.PathEscape(faultID), "")
+	return err
+}
+
+// LiftOrder lifts an order's own faults, with those of the test values that
+// the providers have seen on it so far.
+func (c *Client) LiftOrder(ctx context.Context, orderID string) error {
+	_, err := send[[]FaultRecord](ctx, c, http.MethodDelete, "/sandbox/faults?order_id="+url.QueryEscape(orderID), "")
+	return err
+}
+
+// LiftAll lifts every fault.
+func (c *Client) LiftAll(ctx context.Context) error {
+	_, err := send[[]FaultRecord](ctx, c, http.MethodDelete, "/sandbox/faults", "")
+	return err
+}
+
+// Faults returns every fault that was ever added, and how often each fired.
+func (c *Client) Faults(ctx context.Context) ([]FaultRecord, error) {
+	return send[[]FaultRecord](ctx, c, http.MethodGet, "/sandbox/faults", "")
+}
+
+// Record returns an order's record, which is empty if the order is unknown.
+func (c *Client) Record(ctx context.Context, orderID string) (Record, error) {
+	return send[Record](ctx, c, http.MethodGet, "/sandbox/record?order_id="+url.QueryEscape(orderID), "")
+}
+
+// Await polls an order's record until done accepts it. On an error, the end of
+// ctx included, it returns the last record that it saw.
+func (c *Client) Await(ctx context.Context, orderID string, done func(Record) bool) (Record, error) {
+	var last Record
+	for {
+		r, err := c.Record(ctx, orderID)
+		if err != nil {
+			return last, err
+		}
+		if last = r; done(r) {
+			return r, nil
+		}
+		time.Sleep(pollInterval)
+	}
+}
+
+// AwaitCall waits until a request for the call has arrived.
+func (c *Client) AwaitCall(ctx context.Context, orderID string, name Call) (Record, error) {
+	return c.Await(ctx, orderID, func(r Record) bool { return len(r.Calls(name)) > 0 })
+}
+
+// Records returns every order's record, as of one moment.
+func (c *Client) Records(ctx context.Context) ([]Record, error) {
+	return send[[]Record](ctx, c, http.MethodGet, "/sandbox/records", "")
+}
+
+// Balances returns the money and the bookings of all orders.
+func (c *Client) Balances(ctx context.Context) (Balances, error) {
+	return send[Balances](ctx, c, http.MethodGet, "/sandbox/balances", "")
+}
+
+// Peaks returns the most requests that each provider has had in flight.
+func (c *Client) Peaks(ctx context.Context) (Peaks, error) {
+	return send[Peaks](ctx, c, http.MethodGet, "/sandbox/peaks", "")
+}
+
+// Checkout is a payment that a shop authorises itself.
+type Checkout struct {
+	OrderID  string
+	Amount   int64 // in Stripe's minor units
+	Currency string
+	Method   string // MethodVisa if empty
+}
+
+// Checkout creates an intent that awaits capture, and returns its id. With
+// MethodAuthenticationRequired the intent requires action instead.
+func (c *Client) Checkout(ctx context.Context, p Checkout) (intentID string, err error) {
+	in, err := send[paymentIntent](ctx, c, http.MethodPost, "/v1/payment_intents", url.Values{
+		"amount":             {strconv.FormatInt(p.Amount, 10)},
+		"currency":           {p.Currency},
+		"payment_method":     {cmp.Or(p.Method, MethodVisa)},
+		"capture_method":     {"manual"},
+		"confirm":            {"true"},
+		"metadata[order_id]": {p.OrderID},
+	}.Encode())
+	return in.ID, err
+}
+
+// CancelIntent cancels an intent by hand.
+func (c *Client) CancelIntent(ctx context.Context, id string) error {
+	return c.post(ctx, "/v1/payment_intents/"+url.PathEscape(id)+"/cancel", nil)
+}
+
+// CaptureIntent captures an intent by hand.
+func (c *Client) CaptureIntent(ctx context.Context, id string) error {
+	return c.post(ctx, "/v1/payment_intents/"+url.PathEscape(id)+"/capture", nil)
+}
+
+// RefundIntent refunds an intent in full, by hand.
+func (c *Client) RefundIntent(ctx context.Context, id string) error {
+	return c.post(ctx, "/v1/refunds", url.Values{"payment_intent": {id}})
+}
+
+// CancelBooking cancels a booking by hand.
+func (c *Client) CancelBooking(ctx context.Context, id string) error {
+	return c.post(ctx, "/v1/bookings/"+url.PathEscape(id)+"/cancel", nil)
+}
+
+// DispatchBooking dispatches a booking by hand.
+func (c *Client) DispatchBooking(ctx context.Context, id string) error {
+	return c.post(ctx, "/v1/bookings/"+url.PathEscape(id)+"/dispatch", nil)
+}
+
+func (c *Client) post(ctx context.Context, path string, params url.Values) error {
+	_, err := send[struct{}](ctx, c, http.MethodPost, path, params.Encode())
+	return err
+}
+
+func send[T any](ctx context.Context, c *Client, method, path, body string) (result T, err error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.url+path, strings.NewReader(body))
+	if err != nil {
+		return result, fmt.Errorf("sandbox: %w", err)
+	}
+	req.Header.Set("Authorization", "Bearer "+DashboardKey)
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return result, fmt.Errorf("sandbox: %w", err)
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(resp.Body)
+	switch {
+	case err != nil:
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		err = fmt.Errorf("%s: %s", resp.Status, data)
+	default:
+		err = json.Unmarshal(data, &result, jsonOptions)
+	}
+	if err != nil {
+		return result, fmt.Errorf("sandbox: %s %s: %w", method, path, err)
+	}
+	return result, nil
+}
