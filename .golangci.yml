@@ -95,6 +95,9 @@ linters:
     rules:
       - path: _test\.go
         linters: [noctx, unparam]
+      # A loopback listen does not block, and a server outlives its starter's context.
+      - path: internal/devstack/
+        linters: [noctx]
       # Methods that only satisfy an interface gain nothing from a comment.
       - linters: [revive]
         text: 'exported method \w+\.(EventType|MarshalJSON\w*|UnmarshalJSON\w*) should have comment'

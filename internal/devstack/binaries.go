@@ -48,7 +48,11 @@ func findBinaries(ctx context.Context, major string) (string, error) {
 			return dir, nil
 		}
 	}
-	return fetchBinaries(ctx, embeddedpostgres.DefaultConfig(), major)
+	cache, err := cacheDir()
+	if err != nil {
+		return "", fmt.Errorf("nowhere to fetch it to (%w); install it with: %s", err, installCommand(major))
+	}
+	return fetchBinaries(ctx, embeddedpostgres.DefaultConfig(), cache, major)
 }
 
 // installed lists likely folders: the PATH's first, then the newest version first.
@@ -72,8 +76,8 @@ func serves(ctx context.Context, dir, major string) bool {
 }
 
 // fetchBinaries downloads a release into the cache, or says what to install.
-func fetchBinaries(ctx context.Context, source embeddedpostgres.Config, major string) (string, error) {
-	dir, err := fetch(ctx, source, cmp.Or(major, defaultMajor))
+func fetchBinaries(ctx context.Context, source embeddedpostgres.Config, cache, major string) (string, error) {
+	dir, err := fetch(ctx, source, cache, cmp.Or(major, defaultMajor))
 	switch {
 	case err == nil:
 		return dir, nil
@@ -88,14 +92,10 @@ func fetchBinaries(ctx context.Context, source embeddedpostgres.Config, major st
 	}
 }
 
-func fetch(ctx context.Context, source embeddedpostgres.Config, major string) (string, error) {
+func fetch(ctx context.Context, source embeddedpostgres.Config, cache, major string) (string, error) {
 	release, ok := releases[major]
 	if !ok {
 		return "", errors.New("no such build is known")
-	}
-	cache, err := cacheDir()
-	if err != nil {
-		return "", err
 	}
 	home := filepath.Join(cache, "rondo", "postgresql-"+string(release))
 	bin := filepath.Join(home, "bin")
@@ -135,7 +135,7 @@ func fetch(ctx context.Context, source embeddedpostgres.Config, major string) (s
 }
 
 // cacheDir avoids root's home, which the account that runs PostgreSQL cannot enter.
-var cacheDir = func() (string, error) {
+func cacheDir() (string, error) {
 	if os.Geteuid() == 0 {
 		return "/var/cache", nil
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -38,9 +40,13 @@ func (n *NATS) URL() string {
 
 // Start starts a stopped broker again, on the same port and data.
 func (n *NATS) Start() error {
-	if _, err := probe(n.config.Port); err != nil {
+	if err := patiently(n.start); err != nil {
 		return fmt.Errorf("start NATS: %w", err)
 	}
+	return nil
+}
+
+func (n *NATS) start() error {
 	s, err := server.NewServer(&server.Options{
 		Host:      loopback,
 		Port:      cmp.Or(n.config.Port, server.RANDOM_PORT),
@@ -49,14 +55,17 @@ func (n *NATS) Start() error {
 		NoSigs:    true,
 	})
 	if err != nil {
-		return fmt.Errorf("start NATS: %w", err)
+		return err
 	}
 	fatal := make(fatalLog, 1)
 	s.SetLogger(fatal, false, false)
 	s.Start()
 	if err := awaitNATS(s, fatal); err != nil {
 		s.Shutdown()
-		return fmt.Errorf("start NATS: %w", err)
+		if strings.Contains(err.Error(), syscall.EADDRINUSE.Error()) {
+			return portTaken(n.config.Port)
+		}
+		return err
 	}
 	n.server, n.config.Port = s, portOf(s.Addr())
 	return nil
@@ -70,7 +79,7 @@ func (n *NATS) Stop() {
 
 func awaitNATS(s *server.Server, fatal fatalLog) error {
 	limit := time.After(startLimit)
-	for !s.ReadyForConnections(100 * time.Millisecond) {
+	for !s.ReadyForConnections(30 * time.Millisecond) {
 		select {
 		case err := <-fatal:
 			return err

@@ -9,6 +9,7 @@ import (
 	"net"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 const loopback = "127.0.0.1"
@@ -20,18 +21,32 @@ var ErrPortTaken = errors.New("already in use")
 func Listen(port int) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address(port))
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("port %d is %w", port, ErrPortTaken)
+		return nil, portTaken(port)
 	}
 	return listener, err
 }
 
-// probe returns port if it is free, or any free port if port is 0.
-func probe(port int) (int, error) {
-	listener, err := Listen(port)
+func portTaken(port int) error {
+	return fmt.Errorf("port %d is %w", port, ErrPortTaken)
+}
+
+func freePort() (int, error) {
+	listener, err := Listen(0)
 	if err != nil {
 		return 0, err
 	}
 	return portOf(listener.Addr()), listener.Close()
+}
+
+// patiently repeats start for a moment while its port is taken. A port that we
+// have just closed stays open in any child that is between fork and exec.
+func patiently(start func() error) error {
+	err := start()
+	for tries := 1; errors.Is(err, ErrPortTaken) && tries < 10; tries++ {
+		time.Sleep(100 * time.Millisecond)
+		err = start()
+	}
+	return err
 }
 
 func portOf(addr net.Addr) int {

@@ -33,6 +33,7 @@ type Postgres struct {
 	config  PostgresConfig
 	cluster *cluster
 	process *process
+	port    int
 }
 
 // StartPostgres starts a server on the data in config.Dir, creating it on first
@@ -54,7 +55,7 @@ func (p *Postgres) URL(database string) string {
 	u := url.URL{
 		Scheme:   "postgres",
 		User:     url.UserPassword(superuser, p.cluster.password),
-		Host:     address(p.config.Port),
+		Host:     address(p.port),
 		Path:     "/" + database,
 		RawQuery: "sslmode=disable",
 	}
@@ -81,7 +82,7 @@ func (p *Postgres) DropDatabase(ctx context.Context, name string) error {
 
 // Start starts a stopped or killed server again, on the same port and data.
 func (p *Postgres) Start(ctx context.Context) error {
-	if err := p.start(ctx); err != nil {
+	if err := patiently(func() error { return p.start(ctx) }); err != nil {
 		return fmt.Errorf("start PostgreSQL: %w", err)
 	}
 	return nil
@@ -98,17 +99,18 @@ func (p *Postgres) Kill() {
 	p.process.end(syscall.SIGQUIT)
 }
 
-func (p *Postgres) start(ctx context.Context) error {
-	port, err := probe(p.config.Port)
-	if err != nil {
-		return err
+func (p *Postgres) start(ctx context.Context) (err error) {
+	if p.port = p.config.Port; p.port == 0 {
+		if p.port, err = freePort(); err != nil {
+			return err
+		}
 	}
-	p.config.Port = port
 	server, err := p.cluster.run("postgres",
 		"-D", p.cluster.childPath(dataFolder),
 		"-h", loopback,
-		"-p", strconv.Itoa(port),
+		"-p", strconv.Itoa(p.port),
 		"-c", "unix_socket_directories=",
+		"-c", "logging_collector=off",
 		"-c", "max_connections=400",
 		"-c", "fsync="+strconv.FormatBool(!p.config.NoFsync),
 	)
@@ -119,30 +121,27 @@ func (p *Postgres) start(ctx context.Context) error {
 		server.end(syscall.SIGQUIT)
 		return err
 	}
-	p.process = server
+	p.process, p.config.Port = server, p.port
 	return nil
 }
 
 func (p *Postgres) await(ctx context.Context, server *process) error {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
-	for {
-		err := p.exec(ctx, "SELECT 1")
-		if err == nil {
-			return nil
-		}
-		const invalidPassword = "28P01"
-		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == invalidPassword {
-			return fmt.Errorf("it refuses the password in %s", p.cluster.path(passwordFile))
-		}
+	// Until the log says so, whatever answers on the port is somebody else's.
+	for !server.said("ready to accept connections") {
 		select {
 		case <-server.exited:
+			if server.said("Address already in use") {
+				return portTaken(p.port)
+			}
 			return server.failure()
 		case <-ctx.Done():
-			return errors.Join(ctx.Err(), err)
-		case <-time.After(20 * time.Millisecond):
+			return fmt.Errorf("%w; see %s", ctx.Err(), p.cluster.path(logFile))
+		case <-time.After(10 * time.Millisecond):
 		}
 	}
+	return p.exec(ctx, "SELECT 1")
 }
 
 func (p *Postgres) exec(ctx context.Context, sql string) error {

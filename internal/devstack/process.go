@@ -1,13 +1,13 @@
 package devstack
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 // A process is a running child whose output goes to a log file.
@@ -57,9 +57,17 @@ func (p *process) end(signal os.Signal) {
 	<-p.exited
 }
 
+// output is what the process has written so far.
+func (p *process) output() string {
+	log, _ := os.ReadFile(p.logPath) // an unreadable log reads as silence
+	return strings.TrimSpace(string(log[min(p.logStart, int64(len(log))):]))
+}
+
+func (p *process) said(text string) bool {
+	return strings.Contains(p.output(), text)
+}
+
 // failure explains an exit with what the process wrote.
 func (p *process) failure() error {
-	output, _ := os.ReadFile(p.logPath) // the exit status is worth reporting without it
-	output = output[min(p.logStart, int64(len(output))):]
-	return fmt.Errorf("%s ended with %s:\n%s", filepath.Base(p.cmd.Path), p.cmd.ProcessState, bytes.TrimSpace(output))
+	return fmt.Errorf("%s ended with %s:\n%s", filepath.Base(p.cmd.Path), p.cmd.ProcessState, p.output())
 }
