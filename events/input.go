@@ -171,9 +171,11 @@ func readAddress(in object) Address {
 	}
 }
 
+// isCountry knows the assigned codes, and five more that carriers use: AC, DG,
+// IC, TA and XK.
 func isCountry(code string) bool {
 	_, ok := currency.ForCountryCode(code)
-	return ok
+	return ok || code == "AQ" // Antarctica alone has no currency
 }
 
 func readMetadata(in object) map[string]string {
