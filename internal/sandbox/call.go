@@ -142,10 +142,9 @@ func (s *Sandbox) admit(c *call) reply {
 		r = first.Reply
 		r.replayed = true
 	}
-	switch f := s.strike(c, LoseReply, HoldReply); f.kind() {
-	case LoseReply:
+	if f := s.strike(c, LoseReply, HoldReply); f.kind() == LoseReply {
 		r.cut = true
-	case HoldReply:
+	} else if f != nil {
 		s.wait(f, c.http.Context().Done())
 		r.cut = c.http.Context().Err() != nil
 	}

@@ -81,12 +81,13 @@ func (s *state) refund(c *call, in *intent, api stripeRefund) reply {
 	case api.Amount > left:
 		return badParam("amount", "amount_too_large", "amount is more than is left to refund.")
 	}
-	api.ID, api.Object, api.Status, api.Created = newID("re"), "refund", refundSucceeded, time.Now().Unix()
+	api.ID, api.Object, api.Created = newID("re"), "refund", time.Now().Unix()
 	api.Amount, api.Currency, api.PaymentIntent = cmp.Or(api.Amount, left), in.API.Currency, in.API.ID
 	r := &refund{API: api, OrderID: in.OrderID}
 	defer s.saveRefund(r)
 
 	if in.API.PaymentMethod == MethodRefundFail {
+		r.API.Status = refundSucceeded
 		hopeful := r.reply()
 		r.API.Status, r.API.FailureReason = refundFailed, "expired_or_canceled_card"
 		return hopeful
@@ -96,6 +97,8 @@ func (s *state) refund(c *call, in *intent, api stripeRefund) reply {
 		r.API.Status, r.API.FailureReason = refundFailed, "declined"
 	case Pending:
 		r.API.Status, r.Pending = refundPending, f.pendency()
+	default:
+		r.API.Status = refundSucceeded
 	}
 	return r.reply()
 }
