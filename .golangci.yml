@@ -86,6 +86,9 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    thelper:
+      test:
+        begin: false # a test body passed to a runner is no helper
     usetesting:
       context-background: false # t.Context has ended by the time cleanups run
 

@@ -50,12 +50,17 @@ func StartPostgres(ctx context.Context, config PostgresConfig) (*Postgres, error
 	return p, nil
 }
 
+// Addr is the server's host and port.
+func (p *Postgres) Addr() string {
+	return address(p.port)
+}
+
 // URL addresses one database, password included. It stays the same across restarts.
 func (p *Postgres) URL(database string) string {
 	u := url.URL{
 		Scheme:   "postgres",
 		User:     url.UserPassword(superuser, p.cluster.password),
-		Host:     address(p.port),
+		Host:     p.Addr(),
 		Path:     "/" + database,
 		RawQuery: "sslmode=disable",
 	}

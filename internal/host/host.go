@@ -1,0 +1,117 @@
+// Package host runs one service as a process would: it connects to the database
+// and the broker, answers health checks from the first moment, and drains when
+// told to stop.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rondo-saga/rondo/outbox"
+)
+
+const namespace = "rondo"
+
+var errStarting = errors.New("waiting for the database and the broker")
+
+// A Service is one participant in the saga.
+type Service struct {
+	Name string
+	// Run blocks until its context ends, finishes the work in hand and returns nil.
+	Run func(context.Context, *outbox.Node) error
+}
+
+// Config says where a service's database and broker are.
+type Config struct {
+	DatabaseURL    string
+	NATSURL        string
+	RedeliverAfter time.Duration
+	Logger         *slog.Logger
+}
+
+// A Host runs one Service, once.
+type Host struct {
+	service Service
+	config  Config
+	log     *slog.Logger
+	node    atomic.Pointer[outbox.Node] // nil until database and broker have answered
+}
+
+// New returns a host that has not connected to anything yet.
+func New(service Service, config Config) *Host {
+	return &Host{service: service, config: config, log: config.Logger.With("service", service.Name)}
+}
+
+// Run runs the service, with its health checks and metrics on listener, until
+// ctx ends and the service has drained. It waits out an outage of any length.
+func (h *Host) Run(ctx context.Context, listener net.Listener) error {
+	metrics := newRegistry()
+	group, ctx := errgroup.WithContext(ctx)
+
+	// The pages outlast ctx: a failing liveness check would cut the drain short.
+	pagesCtx, closePages := context.WithCancel(context.WithoutCancel(ctx))
+	defer closePages()
+	group.Go(func() error {
+		return Serve(pagesCtx, listener, monitor(h.Ready, metrics))
+	})
+	group.Go(func() error {
+		defer closePages()
+		return h.run(ctx, metrics)
+	})
+
+	h.log.Info("starting", "http", listener.Addr().String())
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("%s: %w", h.service.Name, err)
+	}
+	h.log.Info("stopped")
+	return nil
+}
+
+// Ready returns nil while the service is taking work, and otherwise says why not.
+func (h *Host) Ready(ctx context.Context) error {
+	node := h.node.Load()
+	if node == nil {
+		return errStarting
+	}
+	return node.Ready(ctx)
+}
+
+func (h *Host) run(ctx context.Context, metrics prometheus.Registerer) error {
+	pool, err := h.connectDatabase(ctx)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+
+	conn, err := h.connectBroker()
+	if err != nil {
+		return err
+	}
+	defer closeBroker(conn)
+
+	node, err := outbox.Open(ctx, outbox.Config{
+		Namespace:      namespace,
+		Service:        h.service.Name,
+		DB:             pool,
+		NATS:           conn,
+		RedeliverAfter: h.config.RedeliverAfter,
+		Logger:         h.log,
+		Metrics:        metrics,
+	})
+	if err == nil {
+		h.node.Store(node)
+		err = h.service.Run(ctx, node)
+	}
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil // stopped while still starting
+	}
+	return err
+}
