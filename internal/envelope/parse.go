@@ -1,0 +1,170 @@
+package envelope
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/cloudevents/sdk-go/v2/types"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/nats-io/nats.go"
+)
+
+// maxIDLength bounds id and source, in characters. An id is copied into the
+// events that it causes, which must stay within MaxBytes.
+const maxIDLength = 256
+
+var byteOrderMark = []byte("\uFEFF")
+
+// fields is an envelope in either mode. The SDK's own reader is not used: it
+// fails on object data under an application/…+json content type.
+type fields struct {
+	SpecVersion string                    `json:"specversion"`
+	ID          string                    `json:"id"`
+	Source      string                    `json:"source"`
+	Type        string                    `json:"type"`
+	Subject     string                    `json:"subject"`
+	Time        string                    `json:"time"`
+	ContentType string                    `json:"datacontenttype"`
+	Data        jsontext.Value            `json:"data"`
+	DataBase64  []byte                    `json:"data_base64"`
+	Others      map[string]jsontext.Value `json:",embed"`
+}
+
+// Parse reads the event in a NATS message, whose subject must be the event's
+// type. Extension attributes that are not text are left out. Along with an
+// error, it returns the event if its id could be read; otherwise its Context is nil.
+func Parse(subject string, header nats.Header, body []byte) (event.Event, error) {
+	if len(body) > MaxBytes {
+		return event.Event{}, fmt.Errorf("the message has %d bytes; the limit is %d (256 KiB)", len(body), MaxBytes)
+	}
+	body = bytes.TrimPrefix(body, byteOrderMark)
+
+	var f fields
+	extensions := attributeHeaders(header)
+	if _, binary := extensions["specversion"]; binary {
+		f.fromHeaders(extensions, body)
+	} else if err := f.fromJSON(extensions, body); err != nil {
+		return event.Event{}, err
+	}
+
+	if f.SpecVersion == "" {
+		return event.Event{}, errors.New(`not a CloudEvent: there is no "specversion", nor a ce-specversion header`)
+	}
+	if err := errors.Join(checkID("id", f.ID), checkID("source", f.Source)); err != nil {
+		return event.Event{}, err
+	}
+	attributes := &event.EventContextV1{ID: f.ID, Type: f.Type}
+	e := event.Event{Context: attributes, DataEncoded: f.Data}
+	if err := f.fill(attributes, subject); err != nil {
+		return e, err
+	}
+	if err := e.Validate(); err != nil {
+		return e, fmt.Errorf("not a valid CloudEvent: %w", err)
+	}
+	for name, value := range extensions {
+		_ = attributes.SetExtension(name, value) // one with an illegal name is ignored like any unknown field
+	}
+	if f.Data.Kind() != '{' {
+		return e, errors.New("data must be a JSON object")
+	}
+	return e, nil
+}
+
+func (f *fields) fill(attributes *event.EventContextV1, subject string) error {
+	if f.SpecVersion != event.CloudEventsVersionV1 {
+		return fmt.Errorf("specversion %.20q is not supported; use 1.0", f.SpecVersion)
+	}
+	if f.Type != subject {
+		return fmt.Errorf("type %.200q differs from the subject %.200q", f.Type, subject)
+	}
+	source, err := url.Parse(f.Source)
+	if err != nil {
+		return fmt.Errorf("source is not a URI reference: %w", err)
+	}
+	attributes.Source = types.URIRef{URL: *source}
+	if f.Time != "" {
+		at, err := time.Parse(time.RFC3339, f.Time)
+		if err != nil {
+			return fmt.Errorf("time %.50q is not an RFC 3339 time", f.Time)
+		}
+		attributes.Time = &types.Timestamp{Time: at}
+	}
+	if strings.TrimSpace(f.Subject) != "" {
+		attributes.Subject = &f.Subject
+	}
+	return nil
+}
+
+// attributeHeaders returns the attributes that a message's headers hold. NATS
+// headers are case-sensitive, but the binding's are not.
+func attributeHeaders(header nats.Header) map[string]string {
+	attributes := map[string]string{}
+	for key, values := range header {
+		name, isAttribute := strings.CutPrefix(strings.ToLower(key), "ce-")
+		if len(values) == 0 || !isAttribute && (name != TraceParent || attributes[name] != "") {
+			continue
+		}
+		attributes[name] = values[0]
+		// The binding asks for percent-encoding, which many senders skip.
+		if decoded, err := url.PathUnescape(values[0]); err == nil && utf8.ValidString(decoded) {
+			attributes[name] = decoded
+		}
+	}
+	return attributes
+}
+
+// fromHeaders takes the standard attributes out of headers, leaving the extensions.
+func (f *fields) fromHeaders(headers map[string]string, body []byte) {
+	for name, field := range map[string]*string{
+		"specversion": &f.SpecVersion, "id": &f.ID, "source": &f.Source, "type": &f.Type,
+		"subject": &f.Subject, "time": &f.Time, "datacontenttype": &f.ContentType,
+	} {
+		*field = headers[name]
+		delete(headers, name)
+	}
+	f.Data = body
+}
+
+func (f *fields) fromJSON(extensions map[string]string, body []byte) error {
+	if err := json.Unmarshal(body, f); err != nil {
+		var wrongType *json.SemanticError
+		switch {
+		case !errors.As(err, &wrongType):
+			return fmt.Errorf("the message is not valid JSON: %w", err)
+		case wrongType.JSONPointer == "":
+			return errors.New("not a CloudEvent: the message must be a JSON object")
+		case wrongType.JSONPointer == "/data_base64":
+			return errors.New("data_base64 must be a base64 string")
+		default:
+			return fmt.Errorf("%s must be a JSON string", wrongType.JSONPointer.LastToken())
+		}
+	}
+	if f.DataBase64 != nil {
+		f.Data = f.DataBase64
+	}
+	for name, value := range f.Others {
+		if unquoted, err := jsontext.AppendUnquote(nil, value); err == nil {
+			extensions[name] = string(unquoted)
+		}
+	}
+	return nil
+}
+
+func checkID(name, value string) error {
+	switch {
+	case value == "":
+		return fmt.Errorf("%s is missing", name)
+	case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
+		return fmt.Errorf("%s must be UTF-8 text without NUL", name)
+	case utf8.RuneCountInString(value) > maxIDLength:
+		return fmt.Errorf("%s is longer than %d characters", name, maxIDLength)
+	}
+	return nil
+}

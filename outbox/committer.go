@@ -1,0 +1,141 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+)
+
+// maxBatch bounds one transaction. At this size a commit's fixed cost is
+// already small beside the work on its messages.
+const maxBatch = 256
+
+// An entry is a place in the committer's queue. It may be taken before its
+// message is decoded; one that stays empty is passed over.
+type entry struct {
+	filled  sync.WaitGroup
+	message Message
+	fault   error // if set, the message is stored as a dead letter
+	done    chan error
+}
+
+// reserve takes the next place in the queue. The committer stops there until it is filled.
+func (n *Node) reserve() *entry {
+	e := &entry{done: make(chan error, 1)}
+	e.filled.Add(1)
+	n.queue <- e
+	return e
+}
+
+// Submit gives the handler inputs that do not come from the stream, such as the
+// result of a call, and waits until they are committed. They bypass the inbox,
+// so they must be harmless to apply twice. Only a [Worker], or a goroutine that
+// a worker waits for, may call it. During an outage it blocks.
+func (n *Node) Submit(messages ...Message) error {
+	entries := make([]*entry, len(messages))
+	for i, m := range messages {
+		entries[i] = &entry{message: m, done: make(chan error, 1)}
+		n.queue <- entries[i]
+	}
+	var errs []error
+	for _, e := range entries {
+		errs = append(errs, <-e.done)
+	}
+	return errors.Join(errs...)
+}
+
+// The committer turns whatever is waiting into one transaction. Idle, that is
+// one message and no delay; busy, it is hundreds.
+type committer struct {
+	node    *Node
+	handler Handler
+	gaveUp  error // the outage that a drain ran into
+}
+
+// run commits until the producers are done and the queue is empty. Once ctx has
+// ended, it no longer waits for an outage to pass.
+func (c *committer) run(ctx context.Context, producersDone <-chan struct{}) {
+	for {
+		select {
+		case first := <-c.node.queue:
+			c.commit(ctx, c.gather(first))
+		case <-producersDone:
+			if len(c.node.queue) == 0 {
+				return
+			}
+		}
+	}
+}
+
+func (c *committer) gather(e *entry) []*entry {
+	var batch []*entry
+	for {
+		e.filled.Wait()
+		if e.message.Data != nil || e.fault != nil {
+			batch = append(batch, e)
+		}
+		if len(batch) == maxBatch || len(c.node.queue) == 0 {
+			return batch
+		}
+		e = <-c.node.queue
+	}
+}
+
+// commit answers every entry of the batch. A batch that fails on some message's
+// data is halved until that message stands alone, so its neighbours go through.
+func (c *committer) commit(ctx context.Context, batch []*entry) {
+	if len(batch) == 0 {
+		return
+	}
+	err := c.gaveUp
+	if err == nil {
+		err = c.transact(ctx, batch)
+	}
+	for pause := c.node.newPause("waiting for the database"); isOutage(err); err = c.transact(ctx, batch) {
+		if !pause.wait(ctx, err) {
+			c.gaveUp = err
+			break
+		}
+	}
+	if err != nil && !isOutage(err) && len(batch) > 1 {
+		c.commit(ctx, batch[:len(batch)/2])
+		c.commit(ctx, batch[len(batch)/2:])
+		return
+	}
+	for _, e := range batch {
+		e.done <- err
+	}
+}
+
+func (c *committer) transact(ctx context.Context, batch []*entry) (err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), databaseTimeout)
+	defer cancel()
+	tx, err := c.node.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			c.node.log.Error("handler panicked", "panic", p, "stack", string(debug.Stack()))
+			err = fmt.Errorf("handler panicked: %v", p)
+		}
+		tx.end(ctx, err == nil)
+	}()
+
+	messages, err := tx.dropRepeats(ctx, batch)
+	if err != nil {
+		return err
+	}
+	if len(messages) > 0 {
+		if err := c.handler.Apply(ctx, tx, messages); err != nil {
+			return err
+		}
+	}
+	if err := tx.commit(ctx); err != nil {
+		return err
+	}
+	c.node.metrics.batch.Observe(float64(len(batch)))
+	return nil
+}

@@ -1,0 +1,76 @@
+package outbox
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"regexp"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/rondo-saga/rondo/internal/envelope"
+)
+
+// An Event is the data of a CloudEvent. It is encoded as JSON.
+type Event interface {
+	// EventType is the CloudEvents type, which is also the NATS subject.
+	EventType() string
+}
+
+// A Handler gives events their effect on a service's database.
+type Handler interface {
+	// Subjects says what the service listens to.
+	Subjects() Subjects
+	// Decode reads an event, and says what it is about: an order's id, say. An
+	// error makes a dead letter. Nil data means that the event is not for this
+	// service. Decode is called concurrently.
+	Decode(event.Event) (key string, data Event, err error)
+	// Apply gives a batch its effect. The messages are in the order in which they
+	// came, and none has taken effect before. The transaction may be run again or
+	// in parts, so Apply must change nothing outside it. A message that makes
+	// Apply fail even on its own becomes a dead letter.
+	Apply(context.Context, *Tx, []Message) error
+}
+
+// Subjects is what a service listens to.
+type Subjects struct {
+	// Hears may hold wildcards, but no two may overlap.
+	Hears []string
+	// Overhears names those among them whose unreadable messages another service
+	// reports, so that one bad message makes one dead letter.
+	Overhears []string
+}
+
+// A Message is a decoded event, or an input that the service gives itself through [Node.Submit].
+type Message struct {
+	Key   string
+	Data  Event
+	Cause Cause
+
+	from *delivery
+}
+
+// A Cause links an event to the one that led to it. Store it with any work
+// that outlives the transaction.
+type Cause struct {
+	// ID becomes the causationid.
+	ID string
+	// Trace is a W3C traceparent.
+	Trace string
+}
+
+var traceParent = regexp.MustCompile(`^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
+
+// causeOf continues the trace of e, or begins one. e may be the zero Event.
+func causeOf(e event.Event) Cause {
+	var cause Cause
+	if e.Context != nil {
+		cause = Cause{ID: e.ID(), Trace: envelope.Extension(e, envelope.TraceParent)}
+	}
+	if !traceParent.MatchString(cause.Trace) {
+		var ids [24]byte
+		rand.Read(ids[:])
+		cause.Trace = "00-" + hex.EncodeToString(ids[:16]) + "-" + hex.EncodeToString(ids[16:]) + "-00"
+	}
+	return cause
+}

@@ -1,0 +1,101 @@
+package outbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/rondo-saga/rondo/internal/envelope"
+)
+
+// An inboxKey is the start of an event's id, then a hash of its source and id.
+// Ids that begin with a time, as UUIDv7 does, so fill the index from one end.
+type inboxKey [idPrefix + 16]byte
+
+const idPrefix = 12
+
+type inboxRow struct {
+	key    inboxKey
+	digest [16]byte
+}
+
+func inboxRowOf(e event.Event) (inboxRow, error) {
+	var row inboxRow
+	identity := sha256.Sum256([]byte(e.Source() + "\x00" + e.ID()))
+	copy(row.key[:idPrefix], e.ID())
+	copy(row.key[idPrefix:], identity[:])
+	digest, err := envelope.Digest(e)
+	copy(row.digest[:], digest[:])
+	return row, err
+}
+
+// Keys go in sorted, so that replicas which hold the same events queue up rather
+// than deadlock. A message that is a dead letter stays one when it is delivered again.
+const insertInbox = `
+	INSERT INTO outbox_inbox (key, digest)
+	SELECT key, digest
+	FROM unnest($1::bytea[], $2::bytea[], $3::bigint[], $4::bigint[]) WITH ORDINALITY AS m (key, digest, seq, time, place)
+	WHERE NOT EXISTS (SELECT FROM outbox_dead_letters WHERE stream_seq = m.seq AND stream_time = m.time OFFSET 0)
+	ORDER BY key, place
+	ON CONFLICT DO NOTHING
+	RETURNING key, digest`
+
+// dropRepeats records the batch in the inbox, and returns the messages that are new.
+func (tx *Tx) dropRepeats(ctx context.Context, batch []*entry) ([]Message, error) {
+	var keys, digests [][]byte
+	var seqs, times []int64
+	for _, e := range batch {
+		if d := e.message.from; d != nil && e.fault == nil {
+			keys, digests = append(keys, d.inbox.key[:]), append(digests, d.inbox.digest[:])
+			seqs, times = append(seqs, d.streamSeq), append(times, d.streamTime)
+		}
+	}
+	inserted, err := tx.readInbox(ctx, len(keys), insertInbox, keys, digests, seqs, times)
+	if err != nil {
+		return nil, err
+	}
+	known, err := tx.readInbox(ctx, len(keys)-len(inserted), `SELECT key, digest FROM outbox_inbox WHERE key = ANY($1)`, keys)
+	if err != nil {
+		return nil, err
+	}
+
+	messages := make([]Message, 0, len(batch))
+	for _, e := range batch {
+		m := e.message
+		switch {
+		case e.fault != nil:
+			tx.letters = append(tx.letters, deadLetter{m, e.fault})
+		case m.from == nil:
+			messages = append(messages, m)
+		case inserted[m.from.inbox.key] == m.from.inbox:
+			delete(inserted, m.from.inbox.key) // a second copy in this batch is a repeat
+			messages = append(messages, m)
+		default:
+			if first, ok := known[m.from.inbox.key]; ok && first != m.from.inbox {
+				tx.letters = append(tx.letters, deadLetter{m, fmt.Errorf(
+					"id %q from source %q was already used for an event with other data", m.from.event.ID(), m.from.event.Source())})
+			}
+		}
+	}
+	return messages, nil
+}
+
+// readInbox runs a statement that returns inbox rows, unless none is expected.
+func (tx *Tx) readInbox(ctx context.Context, expected int, sql string, arguments ...any) (map[inboxKey]inboxRow, error) {
+	found := make(map[inboxKey]inboxRow, expected)
+	if expected == 0 {
+		return found, nil
+	}
+	tx.Queue(sql, arguments...).Query(func(rows pgx.Rows) error {
+		var key, digest []byte
+		_, err := pgx.ForEachRow(rows, []any{&key, &digest}, func() error {
+			found[inboxKey(key)] = inboxRow{inboxKey(key), [16]byte(digest)}
+			return nil
+		})
+		return err
+	})
+	return found, tx.Flush(ctx)
+}

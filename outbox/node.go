@@ -1,0 +1,138 @@
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// Config says who a service is and what it is connected to.
+type Config struct {
+	// Namespace names the system. For "rondo" the stream is RONDO, and it holds
+	// the subjects rondo.event.>.
+	Namespace string
+	// Service names this service. Its events have the source /<Namespace>/<Service>,
+	// and its replicas share one durable consumer of this name.
+	Service string
+	// DB is the service's own database. It needs at least four connections.
+	DB *pgxpool.Pool
+	// NATS should be set to reconnect for ever: nats.MaxReconnects(-1).
+	NATS *nats.Conn
+	// RedeliverAfter is how long the broker waits for a replica before it gives a
+	// message to another. The default is 15 seconds.
+	RedeliverAfter time.Duration
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+	// Metrics may be nil.
+	Metrics prometheus.Registerer
+}
+
+// A Node is one replica of a service: its consumer, its committer and its relay.
+type Node struct {
+	cfg     Config
+	log     *slog.Logger
+	js      jetstream.JetStream
+	metrics *metrics
+	relay   *relay
+	queue   chan *entry
+
+	consuming atomic.Bool
+}
+
+// A Worker runs beside a node's consumer until its context ends. It may call
+// [Node.Submit] until it returns, so it can finish what it has begun.
+type Worker func(context.Context)
+
+// Open creates the package's tables and the stream where they are missing. It
+// waits out an outage of the database or the broker until ctx ends.
+func Open(ctx context.Context, cfg Config) (*Node, error) {
+	if cfg.Namespace == "" || cfg.Service == "" || cfg.DB == nil || cfg.NATS == nil {
+		return nil, errors.New("outbox: Namespace, Service, DB and NATS are required")
+	}
+	cfg.RedeliverAfter = cmp.Or(cfg.RedeliverAfter, 15*time.Second)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	js, err := jetstream.New(cfg.NATS, jetstream.WithPublishAsyncTimeout(brokerTimeout), jetstream.WithDefaultTimeout(brokerTimeout))
+	if err != nil {
+		return nil, fmt.Errorf("outbox: %w", err)
+	}
+	n := &Node{cfg: cfg, log: cfg.Logger, js: js, metrics: newMetrics(cfg.Metrics), queue: make(chan *entry, 2*maxUnacked)}
+	n.relay = newRelay(n)
+	if err := n.Migrate(ctx, "outbox", migrations); err != nil {
+		return nil, err
+	}
+	for pause := n.newPause("waiting for the stream"); ; {
+		err := n.ensureStream(ctx)
+		if err == nil {
+			return n, nil
+		}
+		if !pause.wait(ctx, err) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// Config returns the node's configuration, with the defaults filled in.
+func (n *Node) Config() Config { return n.cfg }
+
+// Run hands events to h and publishes the outbox until ctx ends. Then it
+// drains: messages already received are committed, workers finish, and their
+// events are sent. A service that only publishes passes a nil h. Call it once.
+func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	// Each stage feeds the next, so they are stopped in this order.
+	var producers, committing, relaying sync.WaitGroup
+	producersDone := make(chan struct{})
+	relaying.Go(func() { n.relay.run(ctx) })
+	committing.Go(func() { (&committer{node: n, handler: h}).run(ctx, producersDone) })
+	for _, work := range workers {
+		producers.Go(func() { work(ctx) })
+	}
+
+	var err error
+	if h == nil {
+		n.consuming.Store(true)
+		<-ctx.Done()
+		n.consuming.Store(false)
+	} else {
+		err = n.consume(ctx, h)
+	}
+	stop()
+	producers.Wait()
+	close(producersDone)
+	committing.Wait()
+	close(n.relay.fresh)
+	relaying.Wait()
+	return err
+}
+
+// Ready returns nil if the node is running and can reach its database and the broker.
+func (n *Node) Ready(ctx context.Context) error {
+	if !n.cfg.NATS.IsConnected() {
+		return errors.New("not connected to the broker")
+	}
+	if !n.consuming.Load() {
+		return errors.New("not consuming")
+	}
+	var readOnly bool
+	if err := n.cfg.DB.QueryRow(ctx, `SELECT current_setting('transaction_read_only')::boolean`).Scan(&readOnly); err != nil {
+		return fmt.Errorf("database: %w", err)
+	}
+	if readOnly {
+		return errors.New("the database is read-only")
+	}
+	return nil
+}
+
+func (n *Node) source() string { return "/" + n.cfg.Namespace + "/" + n.cfg.Service }

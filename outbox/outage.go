@@ -1,0 +1,63 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Every wait is bounded, because a connection can die without a word.
+const (
+	databaseTimeout = 10 * time.Second
+	brokerTimeout   = 5 * time.Second
+)
+
+// isDataError reports whether PostgreSQL refused the values that it was given.
+// Whatever else it answers (a deadlock, a full disk, a read-only primary, a
+// missing table) says nothing about the message at hand.
+func isDataError(err *pgconn.PgError) bool {
+	switch err.Code[:2] {
+	case "21", "22", "23", "54", "P0": // cardinality, data, constraint, limit, RAISE
+		return true
+	}
+	return false
+}
+
+// An outageError is a failure that is no message's fault. It is waited out.
+type outageError struct{ error }
+
+func (e outageError) Unwrap() error { return e.error }
+
+func isOutage(err error) bool { return errors.As(err, &outageError{}) }
+
+// A pause spaces the tries of something that keeps failing, and logs the
+// failure without flooding.
+type pause struct {
+	log    *slog.Logger
+	what   string
+	length time.Duration
+	logged time.Time
+}
+
+func (n *Node) newPause(what string) *pause { return &pause{log: n.log, what: what} }
+
+// wait returns false if ctx ends first.
+func (p *pause) wait(ctx context.Context, cause error) bool {
+	if ctx.Err() != nil {
+		return false
+	}
+	if time.Since(p.logged) > 10*time.Second {
+		p.log.Warn(p.what, "error", cause)
+		p.logged = time.Now()
+	}
+	p.length = min(max(2*p.length, 20*time.Millisecond), time.Second)
+	select {
+	case <-time.After(p.length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,50 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+func (n *Node) streamName() string { return strings.ToUpper(n.cfg.Namespace) }
+
+// ensureStream creates the stream if it is missing. One that exists is left as
+// its operator has set it.
+func (n *Node) ensureStream(ctx context.Context) error {
+	_, err := n.js.Stream(ctx, n.streamName())
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		// There is no size limit on a message: one that is too large must arrive to become a dead letter.
+		_, err = n.js.CreateStream(ctx, jetstream.StreamConfig{
+			Name:     n.streamName(),
+			Subjects: []string{n.cfg.Namespace + ".event.>"},
+			Storage:  jetstream.FileStorage,
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("stream %s: %w", n.streamName(), err)
+	}
+	return nil
+}
+
+// ensureConsumer creates the durable consumer that the service's replicas
+// share, or brings it up to date. A new one reads the stream from its start.
+func (n *Node) ensureConsumer(ctx context.Context, subjects []string) (jetstream.Consumer, error) {
+	if err := n.ensureStream(ctx); err != nil {
+		return nil, err
+	}
+	consumer, err := n.js.CreateOrUpdateConsumer(ctx, n.streamName(), jetstream.ConsumerConfig{
+		Durable:        n.cfg.Service,
+		FilterSubjects: subjects,
+		AckPolicy:      jetstream.AckExplicitPolicy,
+		AckWait:        n.cfg.RedeliverAfter,
+		// Each replica bounds what it holds. A shared bound would let a frozen one stop the rest.
+		MaxAckPending: -1,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("consumer %s: %w", n.cfg.Service, err)
+	}
+	return consumer, nil
+}

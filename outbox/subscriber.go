@@ -1,0 +1,175 @@
+package outbox
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
+)
+
+// The router starts a goroutine for every message that it is given, so the
+// subscriber sets the limit: two full batches, one committing and one filling,
+// or fewer messages if they are large.
+const (
+	maxUnacked      = 2 * maxBatch
+	maxUnackedBytes = 8 << 20
+)
+
+// checkEvery is how often the consumer is looked up. A client is not always told that it has gone.
+const checkEvery = 2 * time.Second
+
+// A delivery is one message from the stream, on its way through the node.
+type delivery struct {
+	subject string
+	header  nats.Header
+	body    []byte
+	// The message's place in the stream, which is the same when it is delivered again.
+	streamSeq, streamTime int64
+
+	entry *entry      // its place in the committer's queue
+	event event.Event // as much of the envelope as could be read
+	inbox inboxRow
+}
+
+type deliveryKey struct{}
+
+func deliveryOf(m *message.Message) *delivery {
+	d, _ := m.Context().Value(deliveryKey{}).(*delivery)
+	return d
+}
+
+// An unacked message has gone to the router and awaits its verdict.
+type unacked struct {
+	routed *message.Message
+	pulled jetstream.Msg
+	weight int64
+}
+
+// subscriber is a Watermill Subscriber on the service's durable consumer.
+type subscriber struct {
+	node     *Node
+	subjects []string
+	stop     <-chan struct{}
+
+	room    *semaphore.Weighted
+	out     chan *message.Message
+	unacked chan unacked
+	running sync.WaitGroup
+}
+
+// Subscribe pulls until the stop channel closes, and closes its own channel
+// when every message has been acknowledged. The topic is not used.
+func (s *subscriber) Subscribe(ctx context.Context, _ string) (<-chan *message.Message, error) {
+	s.room = semaphore.NewWeighted(maxUnackedBytes)
+	s.out = make(chan *message.Message, maxUnacked)
+	s.unacked = make(chan unacked, maxUnacked)
+
+	pulling, cancel := context.WithCancel(ctx)
+	s.running.Go(func() {
+		<-s.stop
+		cancel()
+	})
+	s.running.Go(func() {
+		defer close(s.unacked)
+		for pause := s.node.newPause("waiting for the consumer"); pause.wait(pulling, s.pull(pulling)); {
+		}
+	})
+	s.running.Go(func() {
+		defer close(s.out)
+		s.acknowledge()
+	})
+	return s.out, nil
+}
+
+// Close waits for the subscriber to stop. The durable consumer stays.
+func (s *subscriber) Close() error {
+	s.running.Wait()
+	return nil
+}
+
+// pull consumes until ctx ends or the consumer is lost.
+func (s *subscriber) pull(ctx context.Context) error {
+	consumer, err := s.node.ensureConsumer(ctx, s.subjects)
+	if err != nil {
+		return err
+	}
+	created := consumer.CachedInfo().Created
+	messages, err := consumer.Messages(
+		jetstream.PullMaxMessagesWithBytesLimit(maxBatch, maxUnackedBytes/2), jetstream.PullExpiry(10*time.Second))
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+
+	ctx, lost := context.WithCancelCause(ctx)
+	defer lost(nil)
+	go func() {
+		for ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case <-time.After(checkEvery):
+				if info, err := consumer.Info(ctx); err != nil {
+					lost(err)
+				} else if !info.Created.Equal(created) {
+					lost(jetstream.ErrConsumerDeleted)
+				}
+			}
+		}
+		// What was pulled is handled now, or it would sit out the ack wait.
+		messages.Drain()
+		time.AfterFunc(time.Second, messages.Stop) // a drain needs a broker that answers
+	}()
+
+	s.node.consuming.Store(true)
+	defer s.node.consuming.Store(false)
+	for {
+		pulled, err := messages.Next()
+		if err != nil {
+			lost(err)
+			return context.Cause(ctx)
+		}
+		s.route(pulled)
+	}
+}
+
+func (s *subscriber) route(pulled jetstream.Msg) {
+	place, err := pulled.Metadata()
+	if err != nil {
+		return // not from the stream: somebody published to our inbox
+	}
+	weight := min(max(int64(len(pulled.Data())), maxUnackedBytes/maxUnacked), maxUnackedBytes)
+	_ = s.room.Acquire(context.Background(), weight) // fails only when its context ends
+
+	// Handlers race, so the message takes its place in the queue first: an order
+	// must not overtake the stock that was sent before it.
+	d := &delivery{
+		subject: pulled.Subject(), header: pulled.Headers(), body: pulled.Data(),
+		streamSeq:  int64(place.Sequence.Stream), //nolint:gosec // no stream reaches 2^63
+		streamTime: place.Timestamp.UnixNano(),
+		entry:      s.node.reserve(),
+	}
+	routed := message.NewMessage(d.header.Get(jetstream.MsgIDHeader), d.body)
+	routed.SetContext(context.WithValue(context.Background(), deliveryKey{}, d))
+	s.out <- routed
+	s.unacked <- unacked{routed, pulled, weight}
+}
+
+// acknowledge passes the router's verdicts on to the broker. Messages commit in
+// order, so one goroutine can wait for all of them. A verdict that is lost
+// costs a redelivery, which the inbox drops.
+func (s *subscriber) acknowledge() {
+	for m := range s.unacked {
+		select {
+		case <-m.routed.Acked():
+			_ = m.pulled.Ack()
+		case <-m.routed.Nacked():
+			_ = m.pulled.NakWithDelay(time.Second)
+		}
+		s.room.Release(m.weight)
+	}
+}

@@ -1,0 +1,145 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/rondo-saga/rondo/internal/envelope"
+)
+
+// A Tx is the transaction of one batch. Statements are queued and sent
+// together, so that a batch of any size takes the same few round trips.
+type Tx struct {
+	node    *Node
+	conn    *pgxpool.Conn
+	queued  *pgx.Batch
+	events  []outgoing
+	letters []deadLetter
+	after   []func(committed bool)
+}
+
+// The idle timeout makes a frozen replica let go of its locks. The planner's
+// settings keep a statement that was prepared on an empty table from scanning
+// that table once it has grown.
+const configureTx = `
+	SELECT set_config('idle_in_transaction_session_timeout', '5s', true),
+	       set_config('enable_seqscan', 'off', true),
+	       set_config('plan_cache_mode', 'force_generic_plan', true),
+	       set_config('jit', 'off', true)`
+
+func (n *Node) begin(ctx context.Context) (*Tx, error) {
+	conn, err := n.cfg.DB.Acquire(ctx)
+	if err != nil {
+		return nil, outageError{err}
+	}
+	tx := &Tx{node: n, conn: conn, queued: &pgx.Batch{}}
+	tx.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	tx.Queue(configureTx)
+	return tx, nil
+}
+
+// Queue adds a statement, which runs at the next [Tx.Flush] or with the commit.
+// To read its result, set a callback on the returned query.
+func (tx *Tx) Queue(sql string, arguments ...any) *pgx.QueuedQuery {
+	return tx.queued.Queue(sql, arguments...)
+}
+
+// Flush runs the queued statements in one round trip. Apply must return its
+// error, wrapped or not: it says whether a message is at fault.
+func (tx *Tx) Flush(ctx context.Context) error {
+	if tx.queued.Len() == 0 {
+		return nil
+	}
+	batch := tx.queued
+	tx.queued = &pgx.Batch{}
+	err := tx.conn.SendBatch(ctx, batch).Close()
+
+	var refusal *pgconn.PgError
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &refusal):
+		if isDataError(refusal) {
+			return err
+		}
+	case ctx.Err() == nil && !tx.conn.Conn().IsClosed():
+		return err // a value could not be encoded or scanned
+	}
+	return outageError{err}
+}
+
+// Publish adds an event to the outbox. The key, unless empty, becomes its
+// subject and its correlationid.
+func (tx *Tx) Publish(key string, cause Cause, data Event) error {
+	id := uuid.Must(uuid.NewV7())
+	e, err := envelope.New(tx.node.source(), id.String(), key, data)
+	if err != nil {
+		return err
+	}
+	for _, extension := range [...]struct{ name, value string }{
+		{envelope.CorrelationID, key}, {envelope.CausationID, cause.ID}, {envelope.TraceParent, cause.Trace},
+	} {
+		if extension.value != "" {
+			e.SetExtension(extension.name, extension.value)
+		}
+	}
+	body, err := envelope.Marshal(e)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", e.Type(), err)
+	}
+	if len(body) > envelope.MaxBytes {
+		return fmt.Errorf("%s would have %d bytes; the limit is %d", e.Type(), len(body), envelope.MaxBytes)
+	}
+	tx.events = append(tx.events, outgoing{id: id, subject: e.Type(), msgID: e.ID(), body: body})
+	return nil
+}
+
+// Reject makes a dead letter of a message that the service's rules refuse, while
+// the rest of the batch commits. The message must have changed nothing.
+func (tx *Tx) Reject(m Message, cause error) {
+	if m.from == nil {
+		tx.node.log.Error("the service refused its own input", "key", m.Key, "input", m.Data.EventType(), "error", cause)
+		return
+	}
+	// Without its inbox row, the event can be put right and sent again under the same id.
+	tx.Queue(`DELETE FROM outbox_inbox WHERE key = $1`, m.from.inbox.key[:])
+	tx.letters = append(tx.letters, deadLetter{m, cause})
+}
+
+// After runs f when the transaction has ended. If the reply to the commit was
+// lost, committed is false although the changes may stand. f must not block.
+func (tx *Tx) After(f func(committed bool)) { tx.after = append(tx.after, f) }
+
+func (tx *Tx) commit(ctx context.Context) error {
+	if err := tx.storeDeadLetters(ctx); err != nil {
+		return err
+	}
+	if len(tx.events) > 0 {
+		tx.Queue(insertEvents, insertArguments(tx.events, headStart)...)
+	}
+	tx.Queue(`COMMIT`).Exec(func(tag pgconn.CommandTag) error {
+		if tag.String() != "COMMIT" {
+			return errors.New("the handler ignored an error that aborted its transaction")
+		}
+		return nil
+	})
+	return tx.Flush(ctx)
+}
+
+func (tx *Tx) end(ctx context.Context, committed bool) {
+	if committed {
+		tx.node.relay.offer(tx.events)
+	} else {
+		_, _ = tx.conn.Exec(ctx, `ROLLBACK`) // if this fails, Release closes the connection
+	}
+	tx.conn.Release()
+	for _, f := range tx.after {
+		f(committed)
+	}
+}
