@@ -89,6 +89,7 @@ linters:
     thelper:
       test:
         begin: false # a test body passed to a runner is no helper
+        name: false
     usetesting:
       context-background: false # t.Context has ended by the time cleanups run
 

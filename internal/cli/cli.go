@@ -1,0 +1,78 @@
+// Package cli is the rondo command: one file for each of its commands.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// Exit codes.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+type commands struct {
+	Demo  demoCommand  `cmd:"" help:"Place four orders on a throwaway stack and show what happens."`
+	Dev   devCommand   `cmd:"" help:"Run everything in one process, with its own PostgreSQL and NATS."`
+	Serve serveCommand `cmd:"" help:"Run one service."`
+}
+
+// terminal is where a command writes: results to out, logs to err.
+type terminal struct {
+	out, err io.Writer
+}
+
+// credentials matches what a URL has before its host.
+var credentials = regexp.MustCompile(`://\S*@`)
+
+// Main runs the command that args name and returns the exit code. SIGINT and
+// SIGTERM ask the command to finish; a second signal ends the process at once.
+func Main(args []string, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	fail := func(code int, err error) int {
+		// A URL in the wrong place is quoted back by whatever trips over it.
+		fmt.Fprintln(stderr, "rondo:", credentials.ReplaceAllString(err.Error(), "://…@"))
+		return code
+	}
+	command, err := parse(args, stdout, stderr)
+	if err != nil {
+		return fail(exitUsage, err)
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(terminal{out: stdout, err: stderr}); err != nil {
+		return fail(exitFailed, err)
+	}
+	return 0
+}
+
+func newParser(stdout, stderr io.Writer) *kong.Kong {
+	return kong.Must(new(commands),
+		kong.Name("rondo"),
+		kong.Description("Rondo takes a shop's orders through stock, payment and delivery, and undoes every step if one fails."),
+		kong.Writers(stdout, stderr),
+		kong.DefaultEnvars("RONDO"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)
+}
+
+func parse(args []string, stdout, stderr io.Writer) (*kong.Context, error) {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := newParser(stdout, stderr).Parse(args)
+	if err != nil {
+		return nil, nameVariable(err)
+	}
+	return command, checkSettings(command.Flags())
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/rondo-saga/rondo/internal/host"
+	"github.com/rondo-saga/rondo/internal/sandbox"
+	"github.com/rondo-saga/rondo/services/delivery"
+	"github.com/rondo-saga/rondo/services/payment"
+)
+
+type serveCommand struct {
+	Order     serveOrder     `cmd:"" help:"Accept orders and decide their outcome."`
+	Inventory serveInventory `cmd:"" help:"Keep stock and reserve it for orders."`
+	Payment   servePayment   `cmd:"" help:"Authorise, capture and give back money through Stripe."`
+	Delivery  serveDelivery  `cmd:"" help:"Book, dispatch and cancel parcels with the carrier."`
+	Sandbox   serveSandbox   `cmd:"" help:"Stand in for Stripe and the carrier."`
+}
+
+type httpSettings struct {
+	HTTPAddr listenAddress `name:"http-addr" default:"127.0.0.1:8080" help:"Where to serve HTTP, including /healthz, /readyz and /metrics."`
+}
+
+func (s httpSettings) listen(ctx context.Context) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", string(s.HTTPAddr))
+	if err != nil {
+		return nil, fmt.Errorf("--http-addr (RONDO_HTTP_ADDR): %w", err)
+	}
+	return listener, nil
+}
+
+// serviceSettings are what every service needs.
+type serviceSettings struct {
+	DatabaseURL databaseURL `name:"database-url" placeholder:"URL" help:"This service's own PostgreSQL database. Required."`
+	NATSURL     natsURL     `name:"nats-url" default:"nats://127.0.0.1:4222" help:"The broker; put commas between the servers of a cluster."`
+	httpSettings
+	consumerSettings
+	logSettings
+}
+
+func (s serviceSettings) serve(ctx context.Context, term terminal, service host.Service) error {
+	listener, err := s.listen(ctx)
+	if err != nil {
+		return err
+	}
+	return host.New(service, host.Config{
+		DatabaseURL:    string(s.DatabaseURL),
+		NATSURL:        string(s.NATSURL),
+		RedeliverAfter: s.RedeliverAfter,
+		Logger:         s.logger(term.err),
+	}).Run(ctx, listener)
+}
+
+type serveOrder struct{ serviceSettings }
+
+func (c *serveOrder) Run(ctx context.Context, term terminal) error {
+	return c.serve(ctx, term, orderService())
+}
+
+type serveInventory struct{ serviceSettings }
+
+func (c *serveInventory) Run(ctx context.Context, term terminal) error {
+	return c.serve(ctx, term, inventoryService())
+}
+
+type servePayment struct {
+	serviceSettings
+	StripeURL    providerURL  `name:"stripe-url" placeholder:"URL" help:"Stripe's API, or the sandbox. Required."`
+	StripeKey    apiKey       `placeholder:"KEY" help:"Stripe's secret key. Required."`
+	Installation installation `default:"rondo" help:"Marks this installation's intents in a shared Stripe account."`
+	callSettings
+}
+
+func (c *servePayment) Run(ctx context.Context, term terminal) error {
+	return c.serve(ctx, term, paymentService(payment.Config{
+		StripeURL:    string(c.StripeURL),
+		StripeKey:    string(c.StripeKey),
+		Installation: string(c.Installation),
+		Calls:        c.limits(),
+	}))
+}
+
+type serveDelivery struct {
+	serviceSettings
+	CarrierURL providerURL `name:"carrier-url" placeholder:"URL" help:"The carrier's API, or the sandbox. Required."`
+	CarrierKey apiKey      `placeholder:"KEY" help:"The carrier's bearer token. Required."`
+	callSettings
+}
+
+func (c *serveDelivery) Run(ctx context.Context, term terminal) error {
+	return c.serve(ctx, term, deliveryService(delivery.Config{
+		CarrierURL: string(c.CarrierURL),
+		CarrierKey: string(c.CarrierKey),
+		Calls:      c.limits(),
+	}))
+}
+
+type serveSandbox struct {
+	SandboxDir folder `default:".rondo/sandbox" help:"Where the sandbox keeps its payments and bookings."`
+	httpSettings
+	logSettings
+}
+
+func (c *serveSandbox) Run(ctx context.Context, term terminal) error {
+	listener, err := c.listen(ctx)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	providers, err := sandbox.Open(string(c.SandboxDir))
+	if err != nil {
+		return fmt.Errorf("--sandbox-dir (RONDO_SANDBOX_DIR): %w", err)
+	}
+	c.logger(term.err).Info("starting", "service", "sandbox", "http", listener.Addr().String())
+	return runSandbox(ctx, listener, providers)
+}

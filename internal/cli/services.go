@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"context"
+	"net"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rondo-saga/rondo/internal/host"
+	"github.com/rondo-saga/rondo/internal/sandbox"
+	"github.com/rondo-saga/rondo/outbox"
+	"github.com/rondo-saga/rondo/services/delivery"
+	"github.com/rondo-saga/rondo/services/inventory"
+	"github.com/rondo-saga/rondo/services/order"
+	"github.com/rondo-saga/rondo/services/payment"
+)
+
+func orderService() host.Service {
+	return host.Service{Name: "order", Run: order.Run}
+}
+
+func inventoryService() host.Service {
+	return host.Service{Name: "inventory", Run: inventory.Run}
+}
+
+func paymentService(config payment.Config) host.Service {
+	return host.Service{Name: "payment", Run: func(ctx context.Context, node *outbox.Node) error {
+		return payment.Run(ctx, node, config)
+	}}
+}
+
+func deliveryService(config delivery.Config) host.Service {
+	return host.Service{Name: "delivery", Run: func(ctx context.Context, node *outbox.Node) error {
+		return delivery.Run(ctx, node, config)
+	}}
+}
+
+// runSandbox serves providers until ctx ends. It closes them without waiting
+// for the server, because that is what frees the requests that a fault holds.
+func runSandbox(ctx context.Context, listener net.Listener, providers *sandbox.Sandbox) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return host.Serve(ctx, listener, host.Monitored(providers))
+	})
+	group.Go(func() error {
+		<-ctx.Done()
+		return providers.Close()
+	})
+	return group.Wait()
+}

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// Each field is a flag, and a variable named after it: --log-level is RONDO_LOG_LEVEL.
+
+type logSettings struct {
+	LogLevel  slog.Level `default:"info" help:"Lowest level to log: debug, info, warn or error."`
+	LogFormat string     `default:"text" enum:"text,json" help:"Format of the log: text or json."`
+}
+
+func (s logSettings) logger(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.LogLevel}
+	if s.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
+
+type consumerSettings struct {
+	RedeliverAfter time.Duration `default:"15s" help:"How long the broker waits for an acknowledgement before it sends a message again."`
+}
+
+type callSettings struct {
+	CallConcurrency count         `default:"32" help:"Provider calls in flight on one replica."`
+	CallTimeout     time.Duration `default:"15s" help:"Limit on one try of a provider call."`
+	CallBackoff     time.Duration `default:"1s" help:"Wait before the second try; it doubles from there."`
+	CallBackoffMax  time.Duration `default:"5m" help:"Longest wait between two tries."`
+}
+
+// limits lets the longest wait cap the first one too.
+func (s callSettings) limits() saga.Limits {
+	return saga.Limits{
+		Concurrency: int(s.CallConcurrency),
+		Timeout:     s.CallTimeout,
+		Backoff:     min(s.CallBackoff, s.CallBackoffMax),
+		BackoffMax:  s.CallBackoffMax,
+	}
+}
