@@ -1,0 +1,171 @@
+package rig
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+
+	"github.com/rondo-saga/rondo/events"
+)
+
+// An Event is one that Rondo has published.
+type Event struct {
+	SpecVersion   string         `json:"specversion"`
+	ID            string         `json:"id"`
+	Source        string         `json:"source"`
+	Type          string         `json:"type"`
+	Time          time.Time      `json:"time"`
+	Subject       string         `json:"subject"`
+	CorrelationID string         `json:"correlationid"`
+	CausationID   string         `json:"causationid"`
+	TraceParent   string         `json:"traceparent"`
+	RawData       jsontext.Value `json:"data"`
+
+	Data    events.Event `json:"-"`
+	Message *nats.Msg    `json:"-"`
+}
+
+// Name returns the last word of the type, such as "OrderCreated".
+func (e Event) Name() string { return e.Type[strings.LastIndexByte(e.Type, '.')+1:] }
+
+// Publisher returns the service that the type names.
+func (e Event) Publisher() string {
+	publisher, _, _ := strings.Cut(strings.TrimPrefix(e.Type, "rondo.event."), ".")
+	return publisher
+}
+
+// key is the order id, the SKU or the dead letter's id.
+func (e Event) key() string {
+	switch data := e.Data.(type) {
+	case events.Keyed:
+		return data.Key()
+	case events.MessageDeadLettered:
+		return data.DeadLetterID
+	}
+	return ""
+}
+
+// A Story is the events about one thing, in the order in which they came.
+type Story []Event
+
+// Names returns the name of each event.
+func (s Story) Names() []string {
+	names := make([]string, len(s))
+	for i, e := range s {
+		names[i] = e.Name()
+	}
+	return names
+}
+
+// Named returns the events that have one of these names.
+func (s Story) Named(names ...string) Story {
+	return slices.DeleteFunc(slices.Clone(s), func(e Event) bool { return !slices.Contains(names, e.Name()) })
+}
+
+// A recorder hears what `nats sub` would. Repeats, which keep their id, count once.
+type recorder struct {
+	mu      sync.Mutex
+	byID    map[string]Event
+	stories map[string]Story
+	faults  []error
+}
+
+func record(conn *nats.Conn) (*recorder, error) {
+	r := &recorder{byID: map[string]Event{}, stories: map[string]Story{}}
+	sub, err := conn.Subscribe("rondo.event.>", r.hear)
+	if err != nil {
+		return nil, err
+	}
+	return r, errors.Join(sub.SetPendingLimits(-1, -1), conn.Flush())
+}
+
+func (r *recorder) hear(m *nats.Msg) {
+	e := Event{Message: m}
+	if json.Unmarshal(m.Data, &e) != nil || !strings.HasPrefix(e.Source, "/rondo/") {
+		return // a test's own input
+	}
+	var err error
+	if e.Data, err = events.Decode(e.Type, e.RawData); err == nil {
+		err = checkEnvelope(e)
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if first, repeat := r.byID[e.ID]; !repeat {
+		r.byID[e.ID] = e
+		r.stories[e.key()] = append(r.stories[e.key()], e)
+	} else if !bytes.Equal(first.Message.Data, m.Data) {
+		err = errors.New("its id was used before, for another message")
+	}
+	if err != nil {
+		r.faults = append(r.faults, fmt.Errorf("event %.500s: %w", m.Data, err))
+	}
+}
+
+// checkEnvelope checks what holds for every event that Rondo publishes.
+func checkEnvelope(e Event) error {
+	id, err := uuid.Parse(e.ID)
+	_, isLetter := e.Data.(events.MessageDeadLettered)
+	_, isStock := e.Data.(events.StockChanged)
+	switch {
+	case err != nil || id.Version() != 7:
+		return errors.New("its id is not a UUIDv7")
+	case e.Message.Header.Get(nats.MsgIdHdr) != e.ID:
+		return errors.New("its Nats-Msg-Id is not its id")
+	case e.SpecVersion != "1.0" || e.Time.IsZero():
+		return errors.New("it lacks specversion 1.0 or a time")
+	case e.Type != e.Message.Subject:
+		return fmt.Errorf("it came on the subject %s", e.Message.Subject)
+	case e.Source != "/rondo/"+e.Publisher():
+		return errors.New("its source is not its publisher")
+	case len(e.Message.Data) > events.MaxMessageBytes:
+		return fmt.Errorf("it has %d bytes", len(e.Message.Data))
+	case !isLetter && !isStock && (e.Subject != e.key() || e.CorrelationID != e.key()):
+		return errors.New("its subject and correlationid are not the order id")
+	}
+	return nil
+}
+
+func (r *recorder) story(key string) Story {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.stories[key])
+}
+
+func (r *recorder) audit() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	errs := slices.Clone(r.faults)
+	for key, story := range r.stories {
+		if err := story.audit(); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", key, err))
+		}
+	}
+	return errors.Join(errs[:min(len(errs), 20)]...)
+}
+
+// answers reply to one request each, so a story may have several.
+var answers = []string{"OrderRejected", "CancellationRefused", "StockChanged"}
+
+// audit checks that nothing happened twice, and that there is one outcome at most.
+func (s Story) audit() error {
+	names := s.Names()
+	for i, name := range names {
+		if !slices.Contains(answers, name) && slices.Contains(names[:i], name) {
+			return fmt.Errorf("%s was published under two ids: %v", name, names)
+		}
+	}
+	if len(s.Named(outcomes...)) > 1 {
+		return fmt.Errorf("it has two outcomes: %v", names)
+	}
+	return nil
+}

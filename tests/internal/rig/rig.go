@@ -1,0 +1,135 @@
+// Package rig runs Rondo as its users do, as `rondo serve` processes on real
+// PostgreSQL and NATS, and watches it from the outside.
+//
+// A test takes the [Shared] stack, or calls [Start] if it needs other settings
+// or stops a process. Either way it works on ids and SKUs of its own, so tests
+// can run in parallel. A method that cannot do its job fails the test.
+package rig
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/rondo-saga/rondo/internal/devstack"
+)
+
+// Patience bounds every wait. Only a test that fails spends it.
+const Patience = time.Minute
+
+// run holds what all the tests of a package share. Each part starts when it is
+// first needed.
+var run struct {
+	dir      string
+	binary   func() (string, error)
+	postgres func() (*devstack.Postgres, error)
+	shared   func() (*system, error)
+}
+
+// Main runs a package's tests and exits. Call it from TestMain.
+func Main(m *testing.M) {
+	// These tests mostly wait, so one per core is too few. -parallel still wins.
+	err := flag.Set("test.parallel", "16")
+	if err == nil {
+		err = runTests(m)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "rig:", err)
+		os.Exit(1)
+	}
+}
+
+func runTests(m *testing.M) (err error) {
+	if run.dir, err = os.MkdirTemp("", "rondo-rig-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(run.dir)
+
+	var postgres *devstack.Postgres
+	var shared *system
+	run.binary = sync.OnceValues(build)
+	run.postgres = sync.OnceValues(func() (_ *devstack.Postgres, err error) {
+		config := devstack.PostgresConfig{Dir: filepath.Join(run.dir, "postgres"), NoFsync: true}
+		postgres, err = devstack.StartPostgres(context.Background(), config)
+		return postgres, err
+	})
+	run.shared = sync.OnceValues(func() (_ *system, err error) {
+		shared, err = startSystem(Config{})
+		return shared, err
+	})
+
+	m.Run() // the testing package exits with its result
+	if shared != nil {
+		err = shared.close()
+	}
+	if postgres != nil {
+		postgres.Kill()
+	}
+	return err
+}
+
+// Binary returns the path of the rondo command, which is built once per run.
+func Binary(tb testing.TB) string {
+	tb.Helper()
+	path, err := run.binary()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return path
+}
+
+func build() (string, error) {
+	ctx := context.Background()
+	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/rondo-saga/rondo").Output()
+	if err != nil {
+		return "", fmt.Errorf("find the module: %w", err)
+	}
+	path := filepath.Join(run.dir, "rondo")
+	cmd := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", raceDetector()), "-o", path, "./cmd/rondo")
+	cmd.Dir = strings.TrimSpace(string(root))
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build rondo: %w\n%s", err, output)
+	}
+	return path, dependOn(cmd.Dir)
+}
+
+func raceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// dependOn lists every source folder. `go test` cannot see what a child process
+// reads, and would otherwise repeat a cached pass after the product has changed.
+func dependOn(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return err
+	})
+}
+
+var errImpatient = errors.New("not within " + Patience.String())
+
+// poll asks done until it says yes, fails, or patience runs out.
+func poll(done func() (bool, error)) error {
+	limit := time.Now().Add(Patience)
+	for pause := 2 * time.Millisecond; time.Now().Before(limit); pause = min(2*pause, 50*time.Millisecond) {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		time.Sleep(pause)
+	}
+	return errImpatient
+}

@@ -1,0 +1,225 @@
+package rig
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rondo-saga/rondo/internal/devstack"
+	"github.com/rondo-saga/rondo/internal/sandbox"
+)
+
+// The names that `rondo serve` takes.
+const (
+	Order     = "order"
+	Inventory = "inventory"
+	Payment   = "payment"
+	Delivery  = "delivery"
+	Sandbox   = "sandbox"
+)
+
+// Services are those that have a database.
+var Services = []string{Order, Inventory, Payment, Delivery}
+
+// Config says how a stack differs from the shared one.
+type Config struct {
+	Replicas   int                 // of each service; 1 if zero
+	Env        []string            // NAME=value, for every service
+	ServiceEnv map[string][]string // by service; wins over Env
+}
+
+// quick shortens the waits between tries. The call timeout keeps its default, so
+// that a call which a test holds stays in flight.
+var quick = []string{
+	"RONDO_CALL_BACKOFF=20ms",
+	"RONDO_CALL_BACKOFF_MAX=200ms",
+	"RONDO_REDELIVER_AFTER=2s",
+}
+
+// A system is one installation, which may outlive any one test.
+type system struct {
+	dir       string
+	broker    *devstack.NATS
+	conn      *nats.Conn
+	js        jetstream.JetStream
+	recorder  *recorder
+	sandbox   *sandbox.Client
+	databases map[string]*pgxpool.Pool
+	servers   []*server
+}
+
+// A server is one `rondo serve` process.
+type server struct {
+	*Process
+	service string
+	url     string
+}
+
+func startSystem(config Config) (*system, error) {
+	dir, err := os.MkdirTemp(run.dir, "stack")
+	if err != nil {
+		return nil, err
+	}
+	s := &system{dir: dir, databases: map[string]*pgxpool.Pool{}}
+	if err := s.connect(); err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	if err := s.serve(config); err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	return s, nil
+}
+
+// connect starts the broker, and creates the empty databases.
+func (s *system) connect() error {
+	postgres, err := run.postgres()
+	if err != nil {
+		return err
+	}
+	ctx := context.Background()
+	for _, service := range Services {
+		url, err := postgres.CreateDatabase(ctx, filepath.Base(s.dir)+"_"+service)
+		if err != nil {
+			return err
+		}
+		pool, err := pgxpool.New(ctx, url)
+		if err != nil {
+			return err
+		}
+		s.databases[service] = pool
+	}
+	port, err := freePort()
+	if err != nil {
+		return err
+	}
+	if s.broker, err = devstack.StartNATS(devstack.NATSConfig{Dir: filepath.Join(s.dir, "nats"), Port: port}); err != nil {
+		return err
+	}
+	if s.conn, err = nats.Connect(s.broker.URL(), nats.MaxReconnects(-1)); err != nil {
+		return err
+	}
+	if s.js, err = jetstream.New(s.conn); err != nil {
+		return err
+	}
+	s.recorder, err = record(s.conn)
+	return err
+}
+
+// serve starts every process at once, and then waits for them all.
+func (s *system) serve(config Config) error {
+	providers, err := s.launch(Sandbox, []string{"RONDO_SANDBOX_DIR=" + filepath.Join(s.dir, Sandbox)})
+	if err != nil {
+		return err
+	}
+	s.sandbox = sandbox.NewClient(providers.url)
+	for _, service := range Services {
+		wiring := []string{
+			"RONDO_NATS_URL=" + s.broker.URL(),
+			"RONDO_DATABASE_URL=" + s.databases[service].Config().ConnString(),
+			"RONDO_STRIPE_URL=" + providers.url, "RONDO_STRIPE_KEY=sk_test_rig",
+			"RONDO_CARRIER_URL=" + providers.url, "RONDO_CARRIER_KEY=carrier_test_rig",
+		}
+		for range cmp.Or(config.Replicas, 1) {
+			if _, err := s.launch(service, slices.Concat(wiring, quick, config.Env, config.ServiceEnv[service])); err != nil {
+				return err
+			}
+		}
+	}
+	for _, srv := range s.servers {
+		if err := srv.awaitReady(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *system) launch(service string, env []string) (*server, error) {
+	binary, err := run.binary()
+	if err != nil {
+		return nil, err
+	}
+	port, err := freePort()
+	if err != nil {
+		return nil, err
+	}
+	addr := fmt.Sprintf("127.0.0.1:%d", port)
+	srv := &server{service: service, url: "http://" + addr, Process: &Process{
+		name: service + " on " + addr,
+		args: []string{binary, "serve", service},
+		env:  append(env, "RONDO_HTTP_ADDR="+addr),
+	}}
+	if err := srv.start(); err != nil {
+		return nil, err
+	}
+	s.servers = append(s.servers, srv)
+	return srv, nil
+}
+
+func (srv *server) awaitReady() error {
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, srv.url+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	err = poll(func() (bool, error) {
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return false, srv.err()
+		}
+		return response.StatusCode == http.StatusOK, response.Body.Close()
+	})
+	if errors.Is(err, errImpatient) {
+		return fmt.Errorf("waiting for %s to be ready: %w\n%s", srv.name, err, srv.tail())
+	}
+	return err
+}
+
+// crashes reports the processes that have ended unasked.
+func (s *system) crashes() error {
+	var errs []error
+	for _, srv := range s.servers {
+		errs = append(errs, srv.err())
+	}
+	return errors.Join(errs...)
+}
+
+func (s *system) logs() string {
+	var tails []string
+	for _, srv := range s.servers {
+		tails = append(tails, srv.tail())
+	}
+	return strings.Join(tails, "")
+}
+
+// close stops whatever has started. It reports every crash, and audits every
+// event once more, for the sake of those that came after their test had ended.
+func (s *system) close() error {
+	var errs []error
+	for _, srv := range slices.Backward(s.servers) {
+		errs = append(errs, srv.Stop())
+	}
+	if s.recorder != nil {
+		errs = append(errs, s.recorder.audit())
+	}
+	if s.conn != nil {
+		s.conn.Close()
+	}
+	if s.broker != nil {
+		s.broker.Stop()
+	}
+	for _, pool := range s.databases {
+		pool.Close()
+	}
+	return errors.Join(errs...)
+}
