@@ -1,0 +1,10 @@
+// Package saga runs one participant of a choreographed saga.
+//
+// The participant's [Rules] are one pure function from an [Input] to [Effects].
+// [Run] does the rest on an outbox.Node: it locks and loads the instances of a
+// batch, decides in memory, and commits rows, events and calls together.
+//
+// A call to the [Provider] is recorded before it is made, and is made outside
+// any transaction. It ends done, refused or unknown. After an unknown result it
+// is looked up, then tried again with the same idempotency key and request.
+package saga

@@ -1,0 +1,162 @@
+package saga
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/rondo-saga/rondo/outbox"
+)
+
+// engine is the outbox.Handler of a participant: lock, load, decide in memory, save.
+type engine[B any] struct {
+	Participant[B]
+	caller *caller
+}
+
+// swept is the sweeper's input: this instance seems to have something due.
+type swept struct{}
+
+func (swept) EventType() string { return "saga.swept" }
+
+// returned is the input from a try that has ended.
+type returned struct {
+	Tried
+	freeSlot func()
+}
+
+var errLost = errors.New("the replica that made the try never reported its result")
+
+func (e *engine[B]) Subjects() outbox.Subjects {
+	return outbox.Subjects{Hears: e.Rules.Hears, Overhears: e.Overhears}
+}
+
+func (e *engine[B]) Decode(ev event.Event) (string, Event, error) { return e.Participant.Decode(ev) }
+
+func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.Message) error {
+	keys := keysOf(messages)
+	env, identity := Env{Limits: e.Limits}, ""
+	lock(tx, keys)
+	// The database's clock is the one that all replicas share.
+	tx.Queue(`SELECT clock_timestamp(), id::text FROM saga_identity`).QueryRow(func(row pgx.Row) error {
+		return row.Scan(&env.Now, &identity)
+	})
+	open := states.queueLoad(tx, states.selectRows, keys)
+	book, err := e.Store.Load(ctx, tx, messages)
+	if err != nil {
+		return err
+	}
+	if err := tx.Flush(ctx); err != nil {
+		return err
+	}
+	env.Now = env.Now.UTC()
+
+	sweptKeys := map[string]bool{}
+	for _, m := range messages {
+		s := open.Get(m.Key)
+		switch input := m.Data.(type) {
+		case returned:
+			input.freeSlot() // not sooner, so that the instance's next call can have it
+			m.Data = input.Tried
+		case swept:
+			sweptKeys[m.Key] = true
+			if !s.InFlight || env.Now.Before(s.DueAt) {
+				continue
+			}
+			m.Data, m.Cause = Tried{Attempt: s.Attempt(m.Key), Err: errLost}, s.cause()
+		}
+		env.Jitter = rand.Float64() //nolint:gosec // not a secret
+		if err := e.step(tx, book, s, m, env); err != nil {
+			return err
+		}
+	}
+
+	e.beginTries(tx, open, keys, sweptKeys, env, identity)
+	if err := states.Save(tx, open); err != nil {
+		return err
+	}
+	return e.Store.Save(tx, book)
+}
+
+func (e *engine[B]) step(tx *outbox.Tx, book *B, s *State, m outbox.Message, env Env) error {
+	published, rejection := e.Rules.Step(book, s, m.Key, m.Data, env)
+	if rejection != nil {
+		tx.Reject(m, rejection)
+		return nil //nolint:nilerr // the batch goes on
+	}
+	if s.Call != "" && s.Trace == "" {
+		s.CauseID, s.Trace = m.Cause.ID, m.Cause.Trace
+	}
+	for _, ev := range published {
+		if err := tx.Publish(m.Key, m.Cause, ev); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// beginTries begins the calls that are due, as far as there are slots. The rest
+// wait in the table, where they use up no try and any replica can take them.
+func (e *engine[B]) beginTries(tx *outbox.Tx, open *Rows[State], keys []string, sweptKeys map[string]bool, env Env, identity string) {
+	rankOf := func(key string) rank {
+		switch s := open.Get(key); {
+		case s.Urgent:
+			return rankUrgent
+		case sweptKeys[key]:
+			return rankSwept
+		case s.Since.Before(env.Now):
+			return rankBegun
+		}
+		return rankNew
+	}
+	waiting := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		s := open.Get(key)
+		return s.Call == "" || s.InFlight
+	})
+	slices.SortFunc(waiting, func(a, b string) int {
+		return cmp.Or(cmp.Compare(rankOf(a), rankOf(b)), open.Get(a).DueAt.Compare(open.Get(b).DueAt))
+	})
+
+	leaseEnd, leftOver := time.Now().Add(e.Limits.lease()), false
+	for _, key := range waiting {
+		s := open.Get(key)
+		if !s.Due(env.Now) || e.noFastPath && !sweptKeys[key] || !e.caller.slots.take(rankOf(key)) {
+			leftOver = true
+			continue
+		}
+		attempt, cause := s.Begin(key, env), s.cause()
+		attempt.identity = identity
+		tx.After(func(committed bool) {
+			if committed {
+				go e.caller.try(attempt, cause, leaseEnd)
+			} else {
+				e.caller.freeSlot()
+			}
+		})
+	}
+	if leftOver {
+		tx.After(func(bool) { e.caller.wakeSweeper() })
+	}
+}
+
+func (s *State) cause() outbox.Cause { return outbox.Cause{ID: s.CauseID, Trace: s.Trace} }
+
+// lock queues the locking of instances. Advisory locks also cover those that have
+// no row yet, and they write nothing. They are taken sorted, against deadlocks.
+func lock(tx *outbox.Tx, keys []string) {
+	hashes := make([]int64, len(keys))
+	for i, key := range keys {
+		h := fnv.New64a()
+		h.Write([]byte(key))
+		hashes[i] = int64(h.Sum64() >> 1)
+	}
+	slices.Sort(hashes)
+	tx.Queue(`SELECT count(pg_advisory_xact_lock(hash)) FROM unnest($1::bigint[]) AS hash`, hashes)
+}

@@ -1,0 +1,47 @@
+package saga
+
+import (
+	"cmp"
+	"time"
+)
+
+// Limits pace the calls to a provider. A field that is zero takes its default.
+type Limits struct {
+	// Concurrency bounds the tries in flight on one replica. The default is 32.
+	Concurrency int
+	// Timeout bounds one try, its lookup included. The default is 15 seconds.
+	Timeout time.Duration
+	// Backoff is the wait after the first try. It doubles up to BackoffMax. The
+	// defaults are 1 second and 5 minutes.
+	Backoff, BackoffMax time.Duration
+}
+
+const (
+	// leaseMargin is the time that a replica has, beyond the try itself, for the
+	// commits before and after it.
+	leaseMargin = 2 * time.Second
+	// maxRetryAfter keeps one wild header from parking a call for good.
+	maxRetryAfter = time.Hour
+)
+
+func (l Limits) withDefaults() Limits {
+	l.Concurrency = cmp.Or(l.Concurrency, 32)
+	l.Timeout = cmp.Or(l.Timeout, 15*time.Second)
+	l.Backoff = cmp.Or(l.Backoff, time.Second)
+	l.BackoffMax = cmp.Or(l.BackoffMax, 5*time.Minute)
+	return l
+}
+
+// lease is how long a try belongs to the replica that began it.
+func (l Limits) lease() time.Duration { return l.withDefaults().Timeout + leaseMargin }
+
+// backoff returns the wait after a number of tries. Jitter takes off up to a
+// quarter, so that calls which failed together do not return together.
+func (l Limits) backoff(tries int, jitter float64) time.Duration {
+	l = l.withDefaults()
+	wait := l.Backoff
+	for ; tries > 1 && wait < l.BackoffMax; tries-- {
+		wait *= 2
+	}
+	return time.Duration(float64(min(wait, l.BackoffMax)) * (1 - jitter/4))
+}

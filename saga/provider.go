@@ -1,0 +1,100 @@
+package saga
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rondo-saga/rondo/internal/text"
+)
+
+// A Provider is the outside system that a participant calls. Any error means
+// that the result is unknown; only a verdict on this very request is a refusal.
+// Both methods must return when their context ends.
+type Provider interface {
+	// Do makes the call under the attempt's idempotency key.
+	Do(context.Context, Attempt) (Result, error)
+	// Lookup reports what has become of the call, without changing anything. A goal
+	// that anyone has reached is done. Not found proves nothing, since an earlier
+	// request may still arrive, so it only leads to Do.
+	Lookup(context.Context, Attempt) (r Result, found bool, err error)
+}
+
+// An Attempt is one try of a call.
+type Attempt struct {
+	// Key names the instance.
+	Key  string
+	Call string
+	// Number counts the call's tries, from 1.
+	Number int
+
+	request  []byte
+	epoch    int
+	identity string
+}
+
+// Decode reads the call's request into v.
+func (a Attempt) Decode(v any) error { return json.Unmarshal(a.request, v) }
+
+// IdempotencyKey stays the same from try to try. It is ASCII, and 33 characters
+// longer than the call's name.
+func (a Attempt) IdempotencyKey() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%d\x00%s", a.identity, a.Key, a.Call, a.epoch, a.request))
+	return fmt.Sprintf("%s-%x", a.Call, sum[:16])
+}
+
+// An UnknownError is an unknown result with advice on the next try.
+type UnknownError struct {
+	Err error
+	// RetryAfter is the shortest wait that the provider has asked for.
+	RetryAfter time.Duration
+	// KeySpent means that the provider will answer this idempotency key with the
+	// same failure for ever. The call takes a new key, once a lookup has shown its
+	// goal unreached.
+	KeySpent bool
+}
+
+func (e *UnknownError) Error() string { return e.Err.Error() }
+func (e *UnknownError) Unwrap() error { return e.Err }
+
+func hintOf(err error) UnknownError {
+	if hint, ok := errors.AsType[*UnknownError](err); ok {
+		return *hint
+	}
+	return UnknownError{}
+}
+
+// Try makes one try of a call. Only a driver such as sagatest calls it.
+func Try(ctx context.Context, p Provider, a Attempt) (t Tried) {
+	defer func() {
+		if p := recover(); p != nil {
+			t = Tried{Attempt: a, Err: fmt.Errorf("the provider's client panicked: %v", p)}
+		}
+	}()
+	r, err := try(ctx, p, a)
+	r.Ref, r.Code, r.Detail, r.Message = clip(r.Ref), clip(r.Code), clip(r.Detail), clip(r.Message)
+	return Tried{a, r, err}
+}
+
+func try(ctx context.Context, p Provider, a Attempt) (Result, error) {
+	if a.Number > 1 {
+		if r, found, err := p.Lookup(ctx, a); found || err != nil {
+			return r, err
+		}
+	}
+	r, err := p.Do(ctx, a)
+	if hintOf(err).KeySpent {
+		// The request that spent the key may have taken effect since the lookup above.
+		if r, found, err := p.Lookup(ctx, a); found || err != nil {
+			return r, err
+		}
+	}
+	return r, err
+}
+
+// clip makes a provider's text fit to store and publish.
+func clip(s string) string { return text.Clip(s, 2000) }

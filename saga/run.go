@@ -1,0 +1,79 @@
+package saga
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/rondo-saga/rondo/outbox"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+var states = NewTable[State]("saga_states", "key")
+
+// A Participant is one service of a saga.
+type Participant[B any] struct {
+	Rules Rules[B]
+	// Decode reads the events that the rules hear, as [outbox.Handler] does. The
+	// key names the instance, and is empty for an event that is about none.
+	Decode func(event.Event) (key string, data Event, err error)
+	// Overhears is as in [outbox.Subjects].
+	Overhears []string
+	Store     Store[B]
+	// Migrations holds goose files for the store's tables, in a folder named "migrations".
+	Migrations fs.FS
+	// Provider is needed if the rules make calls.
+	Provider Provider
+	Limits   Limits
+
+	noFastPath bool // for tests: leave every try to the sweeper
+}
+
+// Run migrates the participant's database and runs it on node, with any further
+// workers, until ctx ends. Then it lets the tries in flight finish, and returns nil.
+func Run[B any](ctx context.Context, node *outbox.Node, p Participant[B], workers ...outbox.Worker) error {
+	if p.Rules.Decide == nil || p.Decode == nil || p.Store == nil || p.Migrations == nil {
+		return errors.New("saga: Rules.Decide, Decode, Store and Migrations are required")
+	}
+	if len(p.Rules.Calls) > 0 && p.Provider == nil {
+		return errors.New("saga: rules that make calls need a Provider")
+	}
+	p.Limits = p.Limits.withDefaults()
+
+	err := node.Migrate(ctx, "saga", migrations)
+	if err == nil {
+		err = node.Migrate(ctx, node.Config().Service, p.Migrations)
+	}
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // told to stop before it had begun
+	}
+	if err != nil {
+		return fmt.Errorf("saga: %w", err)
+	}
+	e := &engine[B]{Participant: p, caller: newCaller(node, p.Provider, p.Limits)}
+	if len(p.Rules.Calls) > 0 {
+		workers = append(workers, e.caller.run)
+	}
+	return node.Run(ctx, e, workers...)
+}
+
+// ReadState returns what is open for an instance, for a query to report.
+func ReadState(ctx context.Context, db *pgxpool.Pool, key string) (State, error) {
+	return states.Get(ctx, db, key)
+}
+
+// NextTry returns when the open call is tried next. It is zero while a try is in flight.
+func (s *State) NextTry() time.Time {
+	if s.InFlight {
+		return time.Time{}
+	}
+	return s.DueAt
+}

@@ -1,0 +1,154 @@
+package delivery
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/internal/wire"
+)
+
+// maxAnswerBytes leaves room for a carrier that echoes the largest parcel.
+const maxAnswerBytes = 1 << 20
+
+// carrier is the saga.Provider for the carrier API.
+type carrier struct {
+	bookings string // the collection's URL
+	key      string
+	client   *http.Client
+}
+
+func newCarrier(cfg Config) *carrier {
+	return &carrier{strings.TrimRight(cfg.CarrierURL, "/") + "/v1/bookings", cfg.CarrierKey, wire.HTTPClient(cfg.Calls)}
+}
+
+type booking struct {
+	ID             string `json:"id"`
+	OrderID        string `json:"order_id"`
+	Status         state  `json:"status"`
+	TrackingNumber string `json:"tracking_number"`
+}
+
+// An answer holds whichever the carrier sent: a booking, a page of them, or a refusal.
+type answer struct {
+	booking
+
+	Data    []booking `json:"data"`
+	HasMore bool      `json:"has_more"`
+	Code    string    `json:"code"`
+	Message string    `json:"message"`
+
+	status int
+	header http.Header
+}
+
+func (c *carrier) Do(ctx context.Context, a saga.Attempt) (saga.Result, error) {
+	target, refusedWith := c.bookings, http.StatusUnprocessableEntity
+	var body jsontext.Value
+	err := a.Decode(&body)
+	if a.Call != book {
+		target, err = c.bookingURL(a)
+		target, refusedWith, body = target+"/"+a.Call, http.StatusConflict, nil
+	}
+	if err != nil {
+		return saga.Result{}, err
+	}
+	got, err := c.send(ctx, http.MethodPost, target, a.IdempotencyKey(), body)
+	switch {
+	case err != nil:
+		return saga.Result{}, err
+	case got.status == refusedWith && got.Code != "":
+		return saga.Result{Refused: true, Code: got.Code, Message: got.Message}, nil
+	case got.status != http.StatusOK && got.status != http.StatusCreated:
+		return saga.Result{}, got.unknown()
+	}
+	if r, found := judge(a, got.booking); found {
+		return r, nil
+	}
+	return saga.Result{}, fmt.Errorf("the carrier answered with booking %q of order %q, which is %q", got.ID, got.OrderID, got.Status)
+}
+
+func (c *carrier) Lookup(ctx context.Context, a saga.Attempt) (saga.Result, bool, error) {
+	target := c.bookings + "?" + url.Values{"order_id": {a.Key}}.Encode()
+	if a.Call != book {
+		var err error
+		if target, err = c.bookingURL(a); err != nil {
+			return saga.Result{}, false, err
+		}
+	}
+	got, err := c.send(ctx, http.MethodGet, target, "", nil)
+	if err != nil {
+		return saga.Result{}, false, err
+	}
+	if got.status != http.StatusOK {
+		return saga.Result{}, false, got.unknown()
+	}
+	for _, b := range append(got.Data, got.booking) {
+		// A cancelled booking in a list may be an older one. Booking again under our key will tell.
+		if r, found := judge(a, b); found && !r.Refused {
+			return r, true, nil
+		}
+	}
+	return saga.Result{}, false, nil
+}
+
+// judge says what a booking means for a call. Not found means that the call is still to be made.
+func judge(a saga.Attempt, b booking) (r saga.Result, found bool) {
+	r = saga.Result{Ref: b.ID, Detail: b.TrackingNumber}
+	switch {
+	case b.ID == "" || b.OrderID != a.Key:
+		return r, false
+	case a.Call == cancel:
+		return r, b.Status == cancelled
+	case a.Call == dispatch:
+		return r, b.Status == dispatched
+	case b.Status == cancelled:
+		return saga.Result{Refused: true, Ref: b.ID, Code: "booking_cancelled", Message: "The booking was cancelled at the carrier."}, true
+	}
+	return r, b.Status == booked || b.Status == dispatched
+}
+
+func (c *carrier) bookingURL(a saga.Attempt) (string, error) {
+	var ref bookingRef
+	err := a.Decode(&ref)
+	return c.bookings + "/" + url.PathEscape(ref.ID), err
+}
+
+func (c *carrier) send(ctx context.Context, method, target, idempotencyKey string, body []byte) (answer, error) {
+	request, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
+	if err != nil {
+		return answer{}, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.key)
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Idempotency-Key", idempotencyKey)
+	}
+	response, err := c.client.Do(request)
+	if err != nil {
+		return answer{}, err
+	}
+	defer response.Body.Close()
+
+	got := answer{status: response.StatusCode, header: response.Header}
+	if err := json.UnmarshalRead(io.LimitReader(response.Body, maxAnswerBytes), &got, jsontext.AllowInvalidUTF8(true)); err != nil {
+		got.Message = "the answer cannot be read: " + err.Error()
+		return answer{}, got.unknown()
+	}
+	return got, nil
+}
+
+func (a answer) unknown() error {
+	return &saga.UnknownError{
+		Err:        fmt.Errorf("HTTP %d from the carrier: %s", a.status, strings.TrimSpace(a.Code+" "+a.Message)),
+		RetryAfter: wire.RetryAfter(a.header),
+	}
+}

@@ -1,0 +1,93 @@
+// Package delivery books a carrier for an order, and then dispatches the parcel or cancels the booking.
+package delivery
+
+import (
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// Book is what a batch works on.
+type Book = saga.Rows[delivery]
+
+// A state is what the carrier is known to have done. What it is being asked to do is the open call.
+type state string
+
+const (
+	unbooked   state = ""
+	booked     state = "booked"
+	dispatched state = "dispatched"
+	failed     state = "failed" // the booking was refused
+	cancelled  state = "cancelled"
+	skipped    state = "skipped" // undone before a booking was ever tried
+)
+
+type delivery struct {
+	State state `db:"state"`
+
+	// What has been heard, in any order. None is ever unset.
+	Ordered    bool `db:"ordered"`
+	Authorized bool `db:"authorized"`
+	Completed  bool `db:"completed"`
+	Undo       bool `db:"undo"`
+
+	// Parcel holds an address, so it is kept only until the call to book has it.
+	Parcel         *parcel `db:"parcel"`
+	Booking        string  `db:"booking"`
+	TrackingNumber string  `db:"tracking_number"`
+}
+
+// The calls to the carrier.
+const (
+	book     = "book"
+	cancel   = "cancel"
+	dispatch = "dispatch"
+)
+
+// parcel is the request of book, in the form that the carrier takes.
+type parcel struct {
+	OrderID     string         `json:"order_id"`
+	Address     events.Address `json:"address"`
+	Items       []parcelItem   `json:"items"`
+	WeightGrams int64          `json:"weight_grams"`
+}
+
+type parcelItem struct {
+	SKU         string `json:"sku"`
+	Name        string `json:"name"`
+	Quantity    int64  `json:"quantity"`
+	WeightGrams int64  `json:"weight_grams"`
+}
+
+// bookingRef is the request of cancel and dispatch.
+type bookingRef struct {
+	ID string `json:"id"`
+}
+
+func parcelOf(o events.Order) *parcel {
+	p := &parcel{OrderID: o.OrderID, Address: o.ShippingAddress, Items: make([]parcelItem, len(o.Items))}
+	for i, item := range o.Items {
+		p.Items[i] = parcelItem{item.SKU, item.Name, item.Quantity, item.WeightGrams}
+		p.WeightGrams += item.Quantity * item.WeightGrams
+	}
+	return p
+}
+
+func (d *delivery) undoing() bool { return d.Undo && !d.Completed }
+
+func (d *delivery) stepState(calling bool) events.StepState {
+	switch {
+	case d.State == dispatched:
+		return events.StateCompleted
+	case d.State == failed:
+		return events.StateFailed
+	case d.State == cancelled:
+		return events.StateCompensated
+	case d.State == skipped:
+		return events.StateSkipped
+	case d.undoing():
+		return events.StateCompensating
+	case d.State == booked || calling:
+		return events.StateInProgress
+	}
+	return events.StatePending
+}

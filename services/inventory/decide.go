@@ -1,0 +1,124 @@
+package inventory
+
+import (
+	"fmt"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// Rules returns the service's decisions.
+func Rules() saga.Rules[Book] {
+	return saga.Rules[Book]{
+		Hears: saga.Types(
+			events.StockReceived{}, events.StockCounted{},
+			events.OrderCreated{}, events.OrderCompleted{},
+			events.OrderCancelling{}, events.PaymentFailed{}, events.PaymentVoided{}, events.PaymentRefunded{},
+		),
+		Decide: decide,
+	}
+}
+
+func decide(b *Book, in saga.Input) (fx saga.Effects) {
+	switch e := in.Event.(type) {
+	case events.StockReceived:
+		return b.count(events.StockCounted{SKU: e.SKU, OnHand: b.Stock.Get(e.SKU).OnHand + e.Quantity})
+	case events.StockCounted:
+		return b.count(e)
+	}
+
+	r := b.Reservations.Get(in.Key)
+	switch e := in.Event.(type) {
+	case events.OrderCreated:
+		if r.State == waiting {
+			fx.Publish(b.reserve(in.Key, r, merge(e.Items)))
+		}
+	case events.OrderCompleted:
+		r.Completed = true
+	case events.OrderCancelling, events.PaymentFailed, events.PaymentVoided, events.PaymentRefunded:
+		switch {
+		case r.Completed:
+		case r.State == waiting:
+			r.State = skipped
+			fx.Publish(events.InventorySkipped{OrderID: in.Key})
+		case r.State == reserved:
+			fx.Publish(b.release(in.Key, r))
+		}
+	}
+	if r.Completed && r.State == reserved {
+		fx.Publish(b.commit(in.Key, r))
+	}
+	return fx
+}
+
+func (b *Book) count(c events.StockCounted) (fx saga.Effects) {
+	switch s := b.Stock.Get(c.SKU); {
+	case c.ExpectedVersion != nil && *c.ExpectedVersion != s.Version:
+		fx.Reject = fmt.Errorf("expected_version %d is stale: the stock of %q is at version %d", *c.ExpectedVersion, c.SKU, s.Version)
+	case c.OnHand < s.Reserved:
+		fx.Reject = fmt.Errorf("on_hand %d is below the %d units of %q that are reserved", c.OnHand, s.Reserved, c.SKU)
+	case c.OnHand > events.MaxOnHand:
+		fx.Reject = fmt.Errorf("on_hand of %q would be %d; the limit is %d", c.SKU, c.OnHand, int64(events.MaxOnHand))
+	default:
+		s.setOnHand(c.OnHand)
+		fx.Publish(events.StockChanged(s.report(c.SKU)))
+	}
+	return fx
+}
+
+// reserve holds every line or none.
+func (b *Book) reserve(orderID string, r *reservation, lines []events.Line) saga.Event {
+	failure := events.InventoryReservationFailed{OrderID: orderID, Reason: events.ReasonOutOfStock}
+	for _, line := range lines {
+		s := b.Stock.Get(line.SKU)
+		if !s.known() {
+			failure.Reason = events.ReasonUnknownSKU
+		}
+		if s.available() < line.Quantity {
+			failure.FailedItems = append(failure.FailedItems,
+				events.FailedItem{SKU: line.SKU, Requested: line.Quantity, Available: s.available()})
+		}
+	}
+	if len(failure.FailedItems) > 0 {
+		r.State = failed
+		return failure
+	}
+	for _, line := range lines {
+		b.Stock.Get(line.SKU).Reserved += line.Quantity
+	}
+	r.State, r.Lines = reserved, lines
+	return events.InventoryReserved{OrderID: orderID, Items: lines}
+}
+
+func (b *Book) release(orderID string, r *reservation) saga.Event {
+	for _, line := range r.Lines {
+		b.Stock.Get(line.SKU).Reserved -= line.Quantity
+	}
+	r.State = released
+	return events.InventoryReleased{OrderID: orderID, Items: r.Lines}
+}
+
+func (b *Book) commit(orderID string, r *reservation) saga.Event {
+	for _, line := range r.Lines {
+		s := b.Stock.Get(line.SKU)
+		s.Reserved -= line.Quantity
+		s.setOnHand(s.OnHand - line.Quantity)
+	}
+	r.State = committed
+	return events.InventoryCommitted{OrderID: orderID, Items: r.Lines}
+}
+
+// merge adds up the items of each SKU. Checked one by one, two lines could each take the last unit.
+func merge(items []events.Item) []events.Line {
+	lines := make([]events.Line, 0, len(items))
+	index := make(map[string]int, len(items))
+	for _, item := range items {
+		i, seen := index[item.SKU]
+		if !seen {
+			i, index[item.SKU] = len(lines), len(lines)
+			lines = append(lines, events.Line{SKU: item.SKU})
+		}
+		lines[i].Quantity += item.Quantity
+	}
+	return lines
+}

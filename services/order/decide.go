@@ -1,0 +1,151 @@
+package order
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// Rules returns the service's decisions.
+func Rules() saga.Rules[Book] {
+	return saga.Rules[Book]{
+		Hears: append(saga.Types(
+			events.InventoryReserved{}, events.InventoryCommitted{},
+			events.InventoryReservationFailed{}, events.InventoryReleased{}, events.InventorySkipped{},
+			events.PaymentAuthorized{}, events.PaymentCaptured{}, events.PaymentFailed{}, events.PaymentCaptureFailed{},
+			events.PaymentVoided{}, events.PaymentRefunded{}, events.PaymentSkipped{},
+			events.DeliveryScheduled{}, events.DeliveryDispatched{},
+			events.DeliveryFailed{}, events.DeliveryCancelled{}, events.DeliverySkipped{},
+		), "rondo.event.shop.>"), // all of it, so that a misspelt name is reported
+		Decide: decide,
+	}
+}
+
+// invalidRequest is an OrderRequested that names its order but breaks the contract.
+type invalidRequest struct{ faults []events.FieldError }
+
+func (invalidRequest) EventType() string { return events.OrderRequested{}.EventType() }
+
+func decide(b *Book, in saga.Input) (fx saga.Effects) {
+	o := b.Get(in.Key)
+	switch e := in.Event.(type) {
+	case invalidRequest:
+		fx.Publish(events.OrderRejected{OrderID: in.Key, Reason: events.ReasonInvalid, Errors: e.faults})
+	case events.OrderRequested:
+		fx = o.request(e.Order)
+	case events.CancellationRequested:
+		fx = o.cancel(in.Key)
+	default:
+		o.record(e, in.Now)
+	}
+
+	if o.Status == events.StatusPending && o.Reason != "" {
+		o.Status = events.StatusCancelling // the steps hear the failure themselves
+	}
+	switch inventory, payment, delivery := o.steps(); {
+	case o.Status == events.StatusPending && o.Payment == events.StateCompleted:
+		o.Status = events.StatusCompleted
+		fx.Publish(events.OrderCompleted{OrderID: in.Key, Total: o.Total, Currency: o.Currency})
+	case o.Status == events.StatusCancelling && inventory.clear() && payment.clear() && delivery.clear():
+		o.Status = events.StatusCancelled
+		fx.Publish(events.OrderCancelled{OrderID: in.Key, Reason: o.Reason, FailedStep: o.FailedStep})
+	}
+	return fx
+}
+
+func (o *order) request(requested events.Order) (fx saga.Effects) {
+	reject := func(reason, field, message string) {
+		fx.Publish(events.OrderRejected{
+			OrderID: requested.OrderID, Reason: reason, Errors: []events.FieldError{{Field: field, Message: message}},
+		})
+	}
+	// Digests are stored, so a field that Order gains must be left out when it is empty.
+	encoded, err := json.Marshal(requested, json.Deterministic(true))
+	digest := sha256.Sum256(encoded)
+	switch {
+	case err != nil:
+		fx.Reject = err
+	case o.Status == "":
+		o.Status, o.Digest, o.Total, o.Currency = events.StatusPending, digest[:], requested.Total, requested.Currency
+		fx.Publish(events.OrderCreated{Order: requested})
+	case len(o.Digest) == 0:
+		reject(events.ReasonAlreadyCancelled, "order_id", "was cancelled before this order arrived")
+	case !bytes.Equal(o.Digest, digest[:]):
+		reject(events.ReasonOrderIDInUse, "order_id", "belongs to another order; a new order needs a new id")
+	}
+	return fx
+}
+
+func (o *order) cancel(orderID string) (fx saga.Effects) {
+	switch o.Status {
+	case "":
+		o.Status, o.Reason = events.StatusCancelled, events.ReasonUnknownOrder
+		fx.Publish(events.OrderCancelled{OrderID: orderID, Reason: o.Reason})
+	case events.StatusPending:
+		o.Status, o.Reason = events.StatusCancelling, events.ReasonRequested
+		fx.Publish(events.OrderCancelling{OrderID: orderID, Reason: o.Reason})
+	case events.StatusCompleted:
+		fx.Publish(events.CancellationRefused{OrderID: orderID, Reason: events.ReasonAlreadyCompleted})
+	case events.StatusCancelling, events.StatusCancelled: // a repeat
+	}
+	return fx
+}
+
+// record notes what a step has reported.
+func (o *order) record(e saga.Event, now time.Time) {
+	inventory, payment, delivery := o.steps()
+	switch e := e.(type) {
+	case events.InventoryReserved:
+		inventory.reach(events.StateInProgress, now)
+	case events.InventoryCommitted:
+		inventory.reach(events.StateCompleted, now)
+	case events.InventoryReservationFailed:
+		inventory.reach(events.StateFailed, now)
+		o.fail(events.StepReserve, e.Reason)
+	case events.InventoryReleased:
+		inventory.reach(events.StateCompensated, now)
+	case events.InventorySkipped:
+		inventory.reach(events.StateSkipped, now)
+
+	case events.PaymentAuthorized:
+		payment.reach(events.StateInProgress, now)
+	case events.PaymentCaptured:
+		payment.reach(events.StateCompleted, now)
+	case events.PaymentFailed:
+		payment.reach(events.StateFailed, now)
+		o.fail(events.StepAuthorize, e.Reason)
+	case events.PaymentCaptureFailed: // the money may still be held
+		o.fail(events.StepCapture, e.Reason)
+	case events.PaymentVoided, events.PaymentRefunded:
+		payment.reach(events.StateCompensated, now)
+	case events.PaymentSkipped:
+		payment.reach(events.StateSkipped, now)
+
+	case events.DeliveryScheduled:
+		delivery.reach(events.StateInProgress, now)
+		o.TrackingNumber = cmp.Or(o.TrackingNumber, e.TrackingNumber)
+	case events.DeliveryDispatched:
+		delivery.reach(events.StateCompleted, now)
+		o.TrackingNumber = cmp.Or(e.TrackingNumber, o.TrackingNumber)
+	case events.DeliveryFailed:
+		delivery.reach(events.StateFailed, now)
+		o.fail(events.StepBook, e.Reason)
+	case events.DeliveryCancelled:
+		delivery.reach(events.StateCompensated, now)
+	case events.DeliverySkipped:
+		delivery.reach(events.StateSkipped, now)
+	}
+}
+
+// fail keeps the first cause. An outcome that has been published does not change.
+func (o *order) fail(step, reason string) {
+	if o.Status != events.StatusCompleted && o.Status != events.StatusCancelled {
+		o.FailedStep, o.Reason = cmp.Or(o.FailedStep, step), cmp.Or(o.Reason, reason, step+"_failed")
+	}
+}

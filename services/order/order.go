@@ -1,0 +1,88 @@
+// Package order takes orders in, and alone decides how each one ends.
+package order
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// Book is what a batch works on.
+type Book = saga.Rows[order]
+
+// An order keeps nothing about its customer: the steps learn that from OrderCreated.
+type order struct {
+	// Status is empty until the order has been requested.
+	Status events.Status `db:"status"`
+	// Digest tells a repeat from another order under the same id. An id that was
+	// cancelled before its order came has none.
+	Digest   []byte `db:"digest"`
+	Total    int64  `db:"total"`
+	Currency string `db:"currency"`
+
+	// Reason is the first cause to cancel that was heard.
+	Reason         string `db:"reason"`
+	FailedStep     string `db:"failed_step"`
+	TrackingNumber string `db:"tracking_number"`
+
+	// The furthest state that each step has reported, and when that was heard.
+	Inventory   events.StepState `db:"inventory"`
+	InventoryAt time.Time        `db:"inventory_at"`
+	Payment     events.StepState `db:"payment"`
+	PaymentAt   time.Time        `db:"payment_at"`
+	Delivery    events.StepState `db:"delivery"`
+	DeliveryAt  time.Time        `db:"delivery_at"`
+}
+
+// A step is one service's part of an order's row.
+type step struct {
+	name  string
+	state *events.StepState
+	at    *time.Time
+}
+
+func (o *order) steps() (inventory, payment, delivery step) {
+	return step{"inventory", &o.Inventory, &o.InventoryAt},
+		step{"payment", &o.Payment, &o.PaymentAt},
+		step{"delivery", &o.Delivery, &o.DeliveryAt}
+}
+
+// progression is the order in which a step can pass through its states.
+var progression = []events.StepState{
+	events.StateInProgress, events.StateCompleted, events.StateSkipped, events.StateFailed, events.StateCompensated,
+}
+
+// reach moves a step forward only, so an event that comes late changes nothing.
+func (s step) reach(state events.StepState, now time.Time) {
+	if slices.Index(progression, state) > slices.Index(progression, *s.state) {
+		*s.state, *s.at = state, now
+	}
+}
+
+// clear reports whether the step holds nothing, and never will.
+func (s step) clear() bool {
+	return *s.state == events.StateFailed || *s.state == events.StateCompensated || *s.state == events.StateSkipped
+}
+
+func (o *order) report(orderID string) events.OrderStatus {
+	status := events.OrderStatus{
+		OrderID: orderID, Status: o.Status, Reason: o.Reason, FailedStep: o.FailedStep,
+		Total: o.Total, Currency: o.Currency, TrackingNumber: o.TrackingNumber,
+	}
+	inventory, payment, delivery := o.steps()
+	for _, s := range []step{inventory, payment, delivery} {
+		state := *s.state
+		switch {
+		case o.Status == events.StatusCancelling && !s.clear():
+			state = events.StateCompensating
+		case o.Status == events.StatusCancelled && state == "":
+			state = events.StateSkipped
+		case state == "":
+			state = events.StatePending
+		}
+		status.Steps = append(status.Steps, events.Step{Name: s.name, State: state, At: *s.at})
+	}
+	return status
+}

@@ -1,0 +1,55 @@
+package order
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/query"
+	"github.com/rondo-saga/rondo/outbox"
+	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/internal/wire"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+var orders = saga.NewTable[order]("orders", "order_id")
+
+// stockInputs come with everything else from the shop, but are inventory's to answer.
+var stockInputs = saga.Types(events.StockReceived{}, events.StockCounted{})
+
+// Run runs the service on node until ctx ends.
+func Run(ctx context.Context, node *outbox.Node) error {
+	db := node.Config().DB
+	queries, err := query.Serve(node, query.Handle(events.QueryOrder, func(ctx context.Context, q events.OrderQuery) (events.OrderStatus, error) {
+		o, err := orders.Get(ctx, db, q.OrderID)
+		if err == nil && o.Status == "" {
+			err = fmt.Errorf("order %q: %w", q.OrderID, query.ErrNotFound)
+		}
+		return o.report(q.OrderID), err
+	}))
+	if err != nil {
+		return err
+	}
+	return saga.Run(ctx, node, saga.Participant[Book]{
+		Rules: Rules(), Decode: decode, Overhears: stockInputs, Store: orders, Migrations: migrations,
+	}, queries)
+}
+
+// decode answers an invalid order that can be named. Any other bad message is a dead letter.
+func decode(e event.Event) (string, saga.Event, error) {
+	if slices.Contains(stockInputs, e.Type()) {
+		return "", nil, nil
+	}
+	key, data, err := wire.Decode(e)
+	if invalid, ok := errors.AsType[*events.InvalidError](err); ok && invalid.OrderID != "" && e.Type() == (invalidRequest{}).EventType() {
+		return invalid.OrderID, invalidRequest{invalid.Errors}, nil
+	}
+	return key, data, err
+}

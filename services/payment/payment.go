@@ -1,0 +1,95 @@
+// Package payment authorises an order's total, and then captures it or gives it back.
+package payment
+
+import (
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// Book is what a batch works on.
+type Book = saga.Rows[payment]
+
+// A state is what the provider is known to have done. What it is being asked to do is the open call.
+type state string
+
+const (
+	unpaid        state = ""               // no money is known to be held
+	challenged    state = "challenged"     // the bank wants the customer, who is not here; the intent must be cancelled
+	authorized    state = "authorized"     // the money is held
+	captureFailed state = "capture_failed" // it may still be held, until delivery has been undone
+	captured      state = "captured"       // the money is taken
+	failed        state = "failed"         // refused; nothing is held
+	voided        state = "voided"
+	refunded      state = "refunded"
+	skipped       state = "skipped" // undone before anything could be held
+)
+
+type payment struct {
+	State state `db:"state"`
+
+	// What has been heard, in any order. None is ever unset.
+	Ordered   bool `db:"ordered"`
+	Reserved  bool `db:"reserved"`
+	Scheduled bool `db:"scheduled"`
+	Completed bool `db:"completed"`
+	Undo      bool `db:"undo"`
+
+	Amount   int64  `db:"amount"`
+	Currency string `db:"currency"`
+	Method   string `db:"method"`
+	Customer string `db:"customer"`
+	// Intent is set once. One intent for an order is what makes a second charge impossible.
+	Intent     string `db:"intent"`
+	ShopIntent bool   `db:"shop_intent"`
+}
+
+// The calls to the provider.
+const (
+	prepare   = "prepare"
+	authorize = "authorize"
+	capture   = "capture"
+	void      = "void"
+	refund    = "refund"
+)
+
+type request struct {
+	Amount   int64  `json:"amount"`
+	Currency string `json:"currency"`
+	Method   string `json:"method,omitzero"`
+	Customer string `json:"customer,omitzero"`
+	Intent   string `json:"intent,omitzero"`
+	// Unverified marks a shop's intent that has not been accepted. It may be
+	// somebody else's, and is not touched unless it matches the order.
+	Unverified bool `json:"unverified,omitzero"`
+}
+
+// Result codes that the rules act on.
+const (
+	codeRequiresAction = "requires_action" // authorize was refused, but the intent can still be paid
+	codeCaptured       = "captured"        // void came too late
+	codeMismatch       = events.ReasonIntentMismatch
+)
+
+func (p *payment) ended() bool {
+	return p.State == failed || p.State == voided || p.State == refunded || p.State == skipped
+}
+
+func (p *payment) undoing() bool { return p.Undo && !p.Completed }
+
+func (p *payment) stepState(calling bool) events.StepState {
+	switch {
+	case p.State == failed:
+		return events.StateFailed
+	case p.State == skipped:
+		return events.StateSkipped
+	case p.ended():
+		return events.StateCompensated
+	case p.undoing() || p.State == captureFailed:
+		return events.StateCompensating
+	case p.State == captured:
+		return events.StateCompleted
+	case p.State != unpaid || calling:
+		return events.StateInProgress
+	}
+	return events.StatePending
+}

@@ -1,0 +1,199 @@
+package payment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/stripe/stripe-go/v85"
+
+	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/internal/wire"
+)
+
+// stripeAPI is the saga.Provider for Stripe. This file makes the requests;
+// verdict.go reads the answers.
+type stripeAPI struct {
+	client       *stripe.Client
+	installation string
+}
+
+func newStripe(cfg Config) *stripeAPI {
+	backends := stripe.NewBackendsWithConfig(&stripe.BackendConfig{
+		URL:               new(strings.TrimRight(cfg.StripeURL, "/")),
+		HTTPClient:        wire.HTTPClient(cfg.Calls),
+		MaxNetworkRetries: new(int64(0)), // every try is recorded first
+		EnableTelemetry:   new(false),
+		LeveledLogger:     &stripe.LeveledLogger{Level: stripe.LevelNull},
+	})
+	return &stripeAPI{stripe.NewClient(cfg.StripeKey, stripe.WithBackends(backends)), cmp.Or(cfg.Installation, "rondo")}
+}
+
+// A stripeCall is an attempt with its request decoded.
+type stripeCall struct {
+	saga.Attempt
+	request
+}
+
+func (c stripeCall) params() stripe.Params {
+	return stripe.Params{IdempotencyKey: new(c.IdempotencyKey())}
+}
+
+func (s *stripeAPI) Do(ctx context.Context, a saga.Attempt) (saga.Result, error) {
+	c := stripeCall{Attempt: a}
+	if err := a.Decode(&c.request); err != nil {
+		return saga.Result{}, err
+	}
+	if c.Unverified {
+		if r, found, err := s.Lookup(ctx, a); found || err != nil {
+			return r, err
+		}
+	}
+
+	var intent *stripe.PaymentIntent
+	var err error
+	switch intents := s.client.V1PaymentIntents; c.Call {
+	case prepare:
+		return s.prepare(ctx, c)
+	case refund:
+		return s.refund(ctx, c)
+	case authorize:
+		intent, err = intents.Confirm(ctx, c.Intent, &stripe.PaymentIntentConfirmParams{Params: c.params(), OffSession: new(true)})
+	case capture:
+		intent, err = intents.Capture(ctx, c.Intent, &stripe.PaymentIntentCaptureParams{Params: c.params()})
+	case void:
+		intent, err = intents.Cancel(ctx, c.Intent, &stripe.PaymentIntentCancelParams{Params: c.params()})
+	}
+	if hasCode(err, stripe.ErrorCodePaymentIntentUnexpectedState) { // no verdict: somebody got there first
+		if intent, err = s.client.V1PaymentIntents.Retrieve(ctx, c.Intent, nil); err != nil {
+			return saga.Result{}, unknown(err)
+		}
+	}
+	if err != nil {
+		return refusalOrUnknown(c, err)
+	}
+	r, found, err := judge(c, intent)
+	if !found && err == nil {
+		err = fmt.Errorf("intent %s is still %s", c.Intent, intent.Status)
+	}
+	return r, err
+}
+
+func (s *stripeAPI) Lookup(ctx context.Context, a saga.Attempt) (saga.Result, bool, error) {
+	c := stripeCall{Attempt: a}
+	if err := a.Decode(&c.request); err != nil {
+		return saga.Result{}, false, err
+	}
+	if c.Call == prepare { // an unconfirmed intent holds no money, so a stray one is harmless
+		return saga.Result{}, false, nil
+	}
+	if c.Unverified && !strings.HasPrefix(c.Intent, "pi_") { // and is not to be put into a path
+		return mismatch(c, "is not the id of a PaymentIntent"), true, nil
+	}
+	intent, err := s.client.V1PaymentIntents.Retrieve(ctx, c.Intent, nil)
+	switch {
+	case c.Unverified && hasCode(err, stripe.ErrorCodeResourceMissing):
+		return mismatch(c, "does not exist"), true, nil
+	case err != nil:
+		return saga.Result{}, false, unknown(err)
+	case c.Call == refund:
+		return s.lookUpRefund(ctx, c, intent)
+	case c.Unverified:
+		if fault := differs(c, intent); fault != "" {
+			return mismatch(c, fault), true, nil
+		}
+	}
+	return judge(c, intent)
+}
+
+func (s *stripeAPI) prepare(ctx context.Context, c stripeCall) (saga.Result, error) {
+	amount, exact := stripeAmount(c.Amount, c.Currency)
+	if !exact {
+		return saga.Result{Refused: true, Code: "invalid_charge_amount", Message: "Stripe takes only whole amounts of " + c.Currency + "."}, nil
+	}
+	params := &stripe.PaymentIntentCreateParams{
+		Params:        c.params(),
+		Amount:        &amount,
+		Currency:      new(strings.ToLower(c.Currency)),
+		PaymentMethod: &c.Method,
+		CaptureMethod: new("manual"),
+		AutomaticPaymentMethods: &stripe.PaymentIntentCreateAutomaticPaymentMethodsParams{
+			Enabled: new(true), AllowRedirects: new("never"),
+		},
+		Metadata: map[string]string{metadataOrder: c.Key, metadataInstallation: s.installation},
+	}
+	if c.Customer != "" {
+		params.Customer = &c.Customer
+	}
+	intent, err := s.client.V1PaymentIntents.Create(ctx, params)
+	if err != nil {
+		return refusalOrUnknown(c, err)
+	}
+	if intent.ID == "" {
+		return saga.Result{}, errors.New("the answer names no intent")
+	}
+	return saga.Result{Ref: intent.ID}, nil
+}
+
+func (s *stripeAPI) refund(ctx context.Context, c stripeCall) (saga.Result, error) {
+	made, err := s.client.V1Refunds.Create(ctx, &stripe.RefundCreateParams{
+		Params:        c.params(),
+		PaymentIntent: &c.Intent,
+		Metadata:      map[string]string{metadataOrder: c.Key, metadataInstallation: s.installation, metadataKey: c.IdempotencyKey()},
+	})
+	if hasCode(err, stripe.ErrorCodeChargeAlreadyRefunded) { // but perhaps that refund is pending
+		if r, found, err := s.Lookup(ctx, c.Attempt); found || err != nil {
+			return r, err
+		}
+	}
+	if err != nil {
+		return refusalOrUnknown(c, err)
+	}
+	return judgeRefund(made)
+}
+
+// lookUpRefund counts anyone's refunds towards the goal. Only the failure of this
+// call's own is a refusal: one that failed before is the reason for this one.
+func (s *stripeAPI) lookUpRefund(ctx context.Context, c stripeCall, intent *stripe.PaymentIntent) (saga.Result, bool, error) {
+	var returned int64
+	var own saga.Result
+	var pending error
+	for made, err := range s.client.V1Refunds.List(ctx, &stripe.RefundListParams{PaymentIntent: &c.Intent}).All(ctx) {
+		if err != nil {
+			return saga.Result{}, false, unknown(err)
+		}
+		switch r, err := judgeRefund(made); {
+		case err != nil:
+			pending = err
+		case !r.Refused:
+			returned += made.Amount
+		case made.Metadata[metadataKey] == c.IdempotencyKey():
+			own = r
+		}
+	}
+	if returned > 0 && returned >= intent.AmountReceived {
+		return saga.Result{Ref: c.Intent}, true, nil
+	}
+	return own, own.Refused && pending == nil, pending
+}
+
+// unknown describes an error for an operator, with the advice that Stripe's headers give.
+func unknown(err error) error {
+	answer, ok := errors.AsType[*stripe.Error](err)
+	if !ok {
+		return err
+	}
+	message := answer.Msg
+	if answer.HTTPStatusCode == http.StatusUnauthorized {
+		message = "the API key was not accepted" // Stripe's own words quote part of the key
+	}
+	header := answer.LastResponse.Header
+	return &saga.UnknownError{
+		Err:        fmt.Errorf("HTTP %d from Stripe: %s", answer.HTTPStatusCode, message),
+		RetryAfter: wire.RetryAfter(header),
+		KeySpent:   answer.HTTPStatusCode >= http.StatusInternalServerError && header.Get("Idempotent-Replayed") == "true",
+	}
+}
