@@ -62,16 +62,24 @@ func TestInvalidOrderIsRejected(t *testing.T) {
 
 // Shops cut names short by UTF-16 units, which can leave half a character.
 func TestHalfACharacterIsRejectedByItsField(t *testing.T) {
-	s := shared(t)
-	order := s.NewOrder()
-	m := edited(t, s, order)
-	m.Data = []byte(strings.Replace(string(m.Data), "山田", `\ud842`, 1))
-	s.Publish(m)
-	s.Settle()
-	if letters := s.DeadLetters(m.Data); len(letters) > 0 {
-		t.Fatalf("got the dead letter %+v, want a rejection", letters)
+	for _, mode := range []string{"structured", "binary"} {
+		t.Run(mode, func(t *testing.T) {
+			s := shared(t)
+			order := s.NewOrder()
+			request := s.Envelope(events.OrderRequested{Order: order})
+			m := s.Structured(request)
+			if mode == "binary" {
+				m = binary(request, asIs, asIs)
+			}
+			m.Data = []byte(strings.Replace(string(m.Data), "山田", `\ud842`, 1))
+			s.Publish(m)
+			s.Settle()
+			if letters := s.DeadLetters(m.Data); len(letters) > 0 {
+				t.Fatalf("got the dead letter %+v, want a rejection", letters)
+			}
+			equal(t, "field", rig.Await[events.OrderRejected](s, order.OrderID).Errors[0].Field, "shipping_address.name")
+		})
 	}
-	equal(t, "field", rig.Await[events.OrderRejected](s, order.OrderID).Errors[0].Field, "shipping_address.name")
 }
 
 func TestBadMessageIsOneDeadLetter(t *testing.T) {

@@ -49,18 +49,21 @@ func placeThrough(t *testing.T, s *rig.Stack, order events.Order, call sandbox.C
 }
 
 // oneEffect checks that every try of a call was the same request. Only a 500
-// that Stripe has stored lets the key change.
+// that Stripe has stored lets a new one begin, under a new key.
 func oneEffect(t *testing.T, record sandbox.Record, call sandbox.Call) {
 	t.Helper()
 	tries := record.Calls(call)
 	keys := 1
 	for i, try := range tries[1:] {
 		last := tries[i]
-		if try.Key != last.Key {
+		switch {
+		case try.Key == last.Key && try.Digest != last.Digest:
+			t.Errorf("try %d of %s has another body: %+v", i+2, call, tries)
+		case try.Key == last.Key:
+		case last.Replayed && last.Status == http.StatusInternalServerError:
 			keys++
-		}
-		if try.Digest != last.Digest || try.Key != last.Key && (!last.Replayed || last.Status != http.StatusInternalServerError) {
-			t.Errorf("try %d of %s is a new request: %+v", i+2, call, tries)
+		default:
+			t.Errorf("try %d of %s has another key: %+v", i+2, call, tries)
 		}
 	}
 	if tries[0].Key == "" && call != sandbox.Cancel && call != sandbox.Dispatch {
