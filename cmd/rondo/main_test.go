@@ -79,6 +79,9 @@ func (u user) start(args ...string) *process {
 	cmd := exec.Command(filepath.Join(u.home, "rondo"), args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = u.home, log, log
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "TMPDIR=" + filepath.Join(u.home, "tmp")}
+	if u.account != nil {
+		cmd.Env = append(cmd.Env, "HOME="+u.home)
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: u.account}
 	must(u.t, cmd.Start())
 

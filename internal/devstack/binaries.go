@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,10 +44,8 @@ var majorVersion = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
 // findBinaries returns a folder with initdb and postgres of one major version,
 // or of any if major is empty.
 func findBinaries(ctx context.Context, major string) (string, error) {
-	for _, dir := range installed() {
-		if serves(ctx, dir, major) {
-			return dir, nil
-		}
+	if dir, err := pickBinaries(ctx, installed(), major); dir != "" || err != nil {
+		return dir, err
 	}
 	cache, err := cacheDir()
 	if err != nil {
@@ -69,10 +68,26 @@ func installed() []string {
 	return dirs
 }
 
+// pickBinaries returns the first folder that has the version, or "". A server
+// that could not be asked is an error, so that Ctrl-C does not start a download.
+func pickBinaries(ctx context.Context, dirs []string, major string) (string, error) {
+	var unasked error
+	for _, dir := range dirs {
+		server := filepath.Join(dir, "postgres")
+		output, err := exec.CommandContext(ctx, server, "--version").Output()
+		if found := majorVersion.FindSubmatch(output); found != nil && (major == "" || major == string(found[1])) {
+			return dir, nil
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			unasked = fmt.Errorf("%s --version: %w", server, err)
+		}
+	}
+	return "", cmp.Or(ctx.Err(), unasked)
+}
+
 func serves(ctx context.Context, dir, major string) bool {
-	output, err := exec.CommandContext(ctx, filepath.Join(dir, "postgres"), "--version").Output()
-	found := majorVersion.FindSubmatch(output)
-	return err == nil && found != nil && (major == "" || major == string(found[1]))
+	picked, _ := pickBinaries(ctx, []string{dir}, major) // a broken download counts as none
+	return picked != ""
 }
 
 // fetchBinaries downloads a release into the cache, or says what to install.

@@ -47,6 +47,7 @@ func release(t *testing.T) http.HandlerFunc {
 }
 
 func TestBinariesAreFetchedOnce(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir()) // the downloader leaves a log there
 	repository := httptest.NewServer(release(t))
 	defer repository.Close()
 	source, cache := embeddedpostgres.DefaultConfig().BinaryRepositoryURL(repository.URL), t.TempDir()
@@ -61,6 +62,7 @@ func TestBinariesAreFetchedOnce(t *testing.T) {
 }
 
 func TestAFailedFetchNamesTheInstallCommand(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir()) // the downloader leaves a log there
 	repository := httptest.NewServer(http.NotFoundHandler())
 	defer repository.Close()
 	source := embeddedpostgres.DefaultConfig().BinaryRepositoryURL(repository.URL)
@@ -70,5 +72,18 @@ func TestAFailedFetchNamesTheInstallCommand(t *testing.T) {
 		if err == nil || !strings.HasSuffix(err.Error(), installCommand(major)) {
 			t.Errorf("version %q: got %v", major, err)
 		}
+	}
+}
+
+func TestOnlyAnAbsentServerIsReasonToFetch(t *testing.T) {
+	dir := t.TempDir()
+	if picked, err := pickBinaries(t.Context(), []string{dir}, ""); picked != "" || err != nil {
+		t.Errorf("an empty folder: got %q, %v", picked, err)
+	}
+	if err := os.WriteFile(filepath.Join(dir, "postgres"), []byte("#!/bin/sh\nkill $$\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if picked, err := pickBinaries(t.Context(), []string{dir}, ""); err == nil {
+		t.Errorf("an interrupted server: got %q and no error", picked)
 	}
 }
