@@ -37,17 +37,17 @@ type booking struct {
 	TrackingNumber string `json:"tracking_number"`
 }
 
-// An answer holds whichever the carrier sent: a booking, a page of them, or a refusal.
+// An answer is read as what its status promises, so that the fields a carrier
+// adds to one kind of answer cannot clash with those of another.
 type answer struct {
-	booking
-
-	Data    []booking `json:"data"`
-	HasMore bool      `json:"has_more"`
-	Code    string    `json:"code"`
-	Message string    `json:"message"`
-
 	status int
 	header http.Header
+	body   []byte
+}
+
+type refusal struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
 }
 
 func (c *carrier) Do(ctx context.Context, a saga.Attempt) (saga.Result, error) {
@@ -65,15 +65,23 @@ func (c *carrier) Do(ctx context.Context, a saga.Attempt) (saga.Result, error) {
 	switch {
 	case err != nil:
 		return saga.Result{}, err
-	case got.status == refusedWith && got.Code != "":
-		return saga.Result{Refused: true, Code: got.Code, Message: got.Message}, nil
+	case got.status == refusedWith:
+		var r refusal
+		if got.read(&r) != nil || r.Code == "" {
+			return saga.Result{}, got.unknown()
+		}
+		return saga.Result{Refused: true, Code: r.Code, Message: r.Message}, nil
 	case got.status != http.StatusOK && got.status != http.StatusCreated:
 		return saga.Result{}, got.unknown()
 	}
-	if r, found := judge(a, got.booking); found {
+	var b booking
+	if err := got.read(&b); err != nil {
+		return saga.Result{}, err
+	}
+	if r, found := judge(a, b); found {
 		return r, nil
 	}
-	return saga.Result{}, fmt.Errorf("the carrier answered with booking %q of order %q, which is %q", got.ID, got.OrderID, got.Status)
+	return saga.Result{}, fmt.Errorf("the carrier answered with booking %q of order %q, which is %q", b.ID, b.OrderID, b.Status)
 }
 
 func (c *carrier) Lookup(ctx context.Context, a saga.Attempt) (saga.Result, bool, error) {
@@ -91,7 +99,19 @@ func (c *carrier) Lookup(ctx context.Context, a saga.Attempt) (saga.Result, bool
 	if got.status != http.StatusOK {
 		return saga.Result{}, false, got.unknown()
 	}
-	for _, b := range append(got.Data, got.booking) {
+	var page struct {
+		Data []booking `json:"data"`
+	}
+	if a.Call == book {
+		err = got.read(&page)
+	} else {
+		page.Data = make([]booking, 1)
+		err = got.read(&page.Data[0])
+	}
+	if err != nil {
+		return saga.Result{}, false, err
+	}
+	for _, b := range page.Data {
 		// A cancelled booking in a list may be an older one. Booking again under our key will tell.
 		if r, found := judge(a, b); found && !r.Refused {
 			return r, true, nil
@@ -139,16 +159,20 @@ func (c *carrier) send(ctx context.Context, method, target, idempotencyKey strin
 	defer response.Body.Close()
 
 	got := answer{status: response.StatusCode, header: response.Header}
-	if err := json.UnmarshalRead(io.LimitReader(response.Body, maxAnswerBytes), &got, jsontext.AllowInvalidUTF8(true)); err != nil {
-		got.Message = "the answer cannot be read: " + err.Error()
-		return answer{}, got.unknown()
+	got.body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+	return got, err
+}
+
+func (a answer) read(into any) error {
+	if err := json.Unmarshal(a.body, into, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return fmt.Errorf("HTTP %d from the carrier cannot be read: %w", a.status, err)
 	}
-	return got, nil
+	return nil
 }
 
 func (a answer) unknown() error {
 	return &saga.UnknownError{
-		Err:        fmt.Errorf("HTTP %d from the carrier: %s", a.status, strings.TrimSpace(a.Code+" "+a.Message)),
+		Err:        fmt.Errorf("HTTP %d from the carrier: %.300s", a.status, bytes.TrimSpace(a.body)),
 		RetryAfter: wire.RetryAfter(a.header),
 	}
 }

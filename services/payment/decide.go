@@ -51,7 +51,9 @@ func decide(b *Book, in saga.Input) saga.Effects {
 	case saga.Result:
 		d.record(e)
 	}
-	d.advance(in.Call)
+	if d.Call == nil {
+		d.advance(in.Call)
+	}
 	return d.Effects
 }
 
@@ -118,18 +120,20 @@ func (d *decision) record(r saga.Result) {
 		d.become(authorized, money)
 	case r.Call == capture:
 		d.become(captured, events.PaymentCaptured(money))
-	case r.Call == refund:
-		d.become(refunded, events.PaymentRefunded(money))
 
 	case r.Code == codeMismatch:
 		d.skip()
+	case r.Code == codeCaptured && d.State == challenged:
+		d.call(refund)
 	case r.Code == codeCaptured: // unannounced, since PaymentCaptured would complete a pending order
-		d.State, d.Undo = captured, true
-	case d.State == challenged:
+		d.State = captured
+	case d.State == challenged: // even after a refund: nothing else would make the order unwind
 		d.become(failed, events.PaymentFailed{
 			OrderID: d.orderID, Reason: events.ReasonAuthenticationRequired,
 			Message: "The bank asks the customer to authenticate. Take the payment at checkout, and order with its intent.",
 		})
+	case r.Call == refund:
+		d.become(refunded, events.PaymentRefunded(money))
 	default:
 		d.become(voided, events.PaymentVoided(money))
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/stripe/stripe-go/v85"
@@ -13,6 +14,11 @@ import (
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/internal/wire"
 )
+
+// intentID keeps a shop's text out of a request's path unless it can be an id.
+var intentID = regexp.MustCompile(`^pi_\w+$`)
+
+var errOtherIntent = errors.New("the answer is not the intent that was asked for")
 
 // stripeAPI is the saga.Provider for Stripe. This file makes the requests;
 // verdict.go reads the answers.
@@ -75,6 +81,9 @@ func (s *stripeAPI) Do(ctx context.Context, a saga.Attempt) (saga.Result, error)
 	if err != nil {
 		return refusalOrUnknown(c, err)
 	}
+	if intent.ID != c.Intent {
+		return saga.Result{}, errOtherIntent
+	}
 	r, found, err := judge(c, intent)
 	if !found && err == nil {
 		err = fmt.Errorf("intent %s is still %s", c.Intent, intent.Status)
@@ -90,7 +99,7 @@ func (s *stripeAPI) Lookup(ctx context.Context, a saga.Attempt) (saga.Result, bo
 	if c.Call == prepare { // an unconfirmed intent holds no money, so a stray one is harmless
 		return saga.Result{}, false, nil
 	}
-	if c.Unverified && !strings.HasPrefix(c.Intent, "pi_") { // and is not to be put into a path
+	if c.Unverified && !intentID.MatchString(c.Intent) {
 		return mismatch(c, "is not the id of a PaymentIntent"), true, nil
 	}
 	intent, err := s.client.V1PaymentIntents.Retrieve(ctx, c.Intent, nil)
@@ -99,6 +108,8 @@ func (s *stripeAPI) Lookup(ctx context.Context, a saga.Attempt) (saga.Result, bo
 		return mismatch(c, "does not exist"), true, nil
 	case err != nil:
 		return saga.Result{}, false, unknown(err)
+	case intent.ID != c.Intent:
+		return saga.Result{}, false, errOtherIntent
 	case c.Call == refund:
 		return s.lookUpRefund(ctx, c, intent)
 	case c.Unverified:

@@ -92,7 +92,7 @@ func mismatch(c stripeCall, fault string) saga.Result {
 	return saga.Result{Refused: c.Call == authorize, Code: codeMismatch, Message: fmt.Sprintf("The intent %q %s.", c.Intent, fault)}
 }
 
-// aboutTheAccount lists the codes of a 400 that would meet any order alike, and so are no verdict on this one.
+// aboutTheAccount lists the codes that would meet any order alike, and so are no verdict on this one.
 var aboutTheAccount = []stripe.ErrorCode{
 	stripe.ErrorCodeAccountInvalid, stripe.ErrorCodeAPIKeyExpired, stripe.ErrorCodePlatformAPIKeyExpired,
 	stripe.ErrorCodeSecretKeyRequired, stripe.ErrorCodeTestmodeChargesOnly, stripe.ErrorCodeTLSVersionUnsupported,
@@ -104,9 +104,14 @@ func refusalOrUnknown(c stripeCall, err error) (saga.Result, error) {
 	if !ok {
 		return saga.Result{}, err
 	}
-	invalid := answer.HTTPStatusCode == http.StatusBadRequest && answer.Type == stripe.ErrorTypeInvalidRequest ||
-		c.Call == prepare && answer.Code == stripe.ErrorCodeResourceMissing // the card or the customer
-	if answer.HTTPStatusCode == http.StatusPaymentRequired || invalid && !slices.Contains(aboutTheAccount, answer.Code) {
+	var verdict bool
+	switch answer.HTTPStatusCode {
+	case http.StatusBadRequest, http.StatusPaymentRequired:
+		verdict = answer.Type == stripe.ErrorTypeCard || answer.Type == stripe.ErrorTypeInvalidRequest
+	case http.StatusNotFound: // of the card or the customer, which a parameter names
+		verdict = c.Call == prepare && answer.Code == stripe.ErrorCodeResourceMissing && answer.Param != ""
+	}
+	if verdict && !slices.Contains(aboutTheAccount, answer.Code) {
 		return refusal(c, answer), nil
 	}
 	return saga.Result{}, unknown(err)
@@ -123,9 +128,11 @@ func refusal(c stripeCall, answer *stripe.Error) saga.Result {
 	return r
 }
 
+// hasCode heeds a code only where Stripe has looked at the request: in a 400 or a 404.
 func hasCode(err error, code stripe.ErrorCode) bool {
 	answer, ok := errors.AsType[*stripe.Error](err)
-	return ok && answer.Code == code
+	return ok && answer.Code == code &&
+		(answer.HTTPStatusCode == http.StatusBadRequest || answer.HTTPStatusCode == http.StatusNotFound)
 }
 
 // stripeAmount converts ISO 4217 minor units to Stripe's, which differ for three currencies.

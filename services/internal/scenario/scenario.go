@@ -1,0 +1,191 @@
+// Package scenario runs the scripts in a service's testdata through its real
+// rules. Each "run" starts from nothing, and has one input to a line:
+//
+//	OrderCreated {"total": 0}     an event, with the fields that differ from a small order "1"
+//	authorize begins              a try of the open call is now in flight
+//	prepare done {"Ref": "pi_1"}  a try ends, beginning first if need be: done, refused or unknown
+//	query                         the service says where it stands
+//
+// Below the dashes each input is repeated, with what followed from it. To record
+// that anew, run the package's TestScenarios with -rewrite, and read the diff.
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/cockroachdb/datadriven"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// OrderID is the order that an input is about unless it names another.
+const OrderID = "1"
+
+const smallOrder = `{
+	"order_id": "1", "currency": "JPY", "customer": {"id": "c"}, "payment": {"method": "pm_1"},
+	"items": [{"sku": "tea", "quantity": 2, "unit_price": 250}], "total": 500,
+	"shipping_address": {"name": "Hana", "line1": "1-1", "city": "Kyoto", "country": "JP"}}`
+
+// A Service is what the scripts drive.
+type Service[B any] struct {
+	Rules  saga.Rules[B]
+	Decode func(event.Event) (key string, data saga.Event, err error)
+	Query  func(book *B, open saga.State) string
+}
+
+// Run runs every script in the folder testdata.
+func Run[B any](t *testing.T, service Service[B]) {
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			if d.Cmd != "run" {
+				d.Fatalf(t, "unknown command %q", d.Cmd)
+			}
+			r := run[B]{Service: service, env: saga.Env{Now: time.Unix(0, 0)}}
+			for line := range strings.SplitSeq(d.Input, "\n") {
+				if err := r.play(line); err != nil {
+					d.Fatalf(t, "%s: %v", line, err)
+				}
+			}
+			return r.out.String()
+		})
+	})
+}
+
+type run[B any] struct {
+	Service[B]
+	book B
+	open saga.State // the call of order "1"; the others in a script make none
+	env  saga.Env
+	out  strings.Builder
+}
+
+func (r *run[B]) play(line string) error {
+	words, fields, _ := strings.Cut(line, " {")
+	fields = "{" + cmp.Or(fields, "}")
+	r.out.WriteString(words + "\n")
+	r.env.Now = r.env.Now.Add(time.Hour) // longer than any backoff
+
+	switch name, outcome, isTry := strings.Cut(words, " "); {
+	case isTry:
+		return r.try(name, outcome, fields)
+	case name == "query":
+		r.printf("= %s", r.Query(&r.book, r.open))
+		return nil
+	default:
+		return r.hear(name, fields)
+	}
+}
+
+func (r *run[B]) hear(name, fields string) error {
+	subjects := "rondo.event." + publisher(name) + "."
+	if !slices.Contains(r.Rules.Hears, subjects+name) && !slices.Contains(r.Rules.Hears, subjects+">") {
+		r.printf("(not heard)")
+		return nil
+	}
+	base := `{"order_id": "1"}`
+	if name == "OrderRequested" || name == "OrderCreated" {
+		base = smallOrder
+	}
+	var data map[string]jsontext.Value
+	if err := errors.Join(json.Unmarshal([]byte(base), &data), json.Unmarshal([]byte(fields), &data)); err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(data)
+	if err != nil {
+		return err
+	}
+	e := event.New()
+	e.SetType(subjects + name)
+	e.DataEncoded = encoded
+
+	switch key, decoded, err := r.Decode(e); {
+	case err != nil:
+		r.printf("dead letter: %v", err)
+	case decoded == nil:
+		r.printf("(not heard)")
+	default:
+		return r.step(key, decoded)
+	}
+	return nil
+}
+
+func publisher(name string) string {
+	if strings.HasSuffix(name, "Requested") || strings.HasPrefix(name, "Stock") {
+		return "shop"
+	}
+	for _, step := range []string{"Inventory", "Payment", "Delivery"} {
+		if strings.HasPrefix(name, step) {
+			return strings.ToLower(step)
+		}
+	}
+	return "order"
+}
+
+func (r *run[B]) try(call, outcome, fields string) error {
+	if r.open.Call != call {
+		return fmt.Errorf("the open call is %q", r.open.Call)
+	}
+	if r.open.Due(r.env.Now) {
+		r.open.Begin(OrderID, r.env)
+	}
+	tried := saga.Tried{Attempt: r.open.Attempt(OrderID)}
+	if err := json.Unmarshal([]byte(fields), &tried.Result, json.RejectUnknownMembers(true)); err != nil {
+		return err
+	}
+	switch outcome {
+	case "begins":
+		return nil
+	case "done":
+	case "refused":
+		tried.Result.Refused = true
+	case "unknown":
+		tried.Err = errors.New("no answer")
+	default:
+		return fmt.Errorf("a try cannot be %q", outcome)
+	}
+	return r.step(OrderID, tried)
+}
+
+func (r *run[B]) step(key string, input saga.Event) error {
+	before := r.open
+	published, rejection := r.Rules.Step(&r.book, &r.open, key, input, r.env)
+	if rejection != nil {
+		r.printf("dead letter: %v", rejection)
+	}
+	for _, e := range published {
+		data, err := json.Marshal(e, json.Deterministic(true))
+		if err != nil {
+			return err
+		}
+		brief := strings.NewReplacer(`{"order_id":"1"}`, "", `"order_id":"1",`, "").Replace(string(data))
+		r.printf("publish %s", strings.TrimSpace(e.EventType()[strings.LastIndex(e.EventType(), ".")+1:]+" "+brief))
+	}
+
+	tried, isTry := input.(saga.Tried)
+	gotResult := isTry && tried.Err == nil
+	switch changed := r.open.Call != before.Call || r.open.Tries != before.Tries; {
+	case changed:
+		if before.Call != "" && !gotResult {
+			r.printf("drop %s", before.Call)
+		}
+		if r.open.Call != "" {
+			r.printf("call %s %s", r.open.Call, r.open.Request)
+		}
+	case isTry:
+		r.printf("try again later")
+	}
+	return nil
+}
+
+func (r *run[B]) printf(format string, args ...any) {
+	fmt.Fprintf(&r.out, "    "+format+"\n", args...)
+}

@@ -1,0 +1,58 @@
+package order
+
+import (
+	"fmt"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/testbed"
+	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/internal/scenario"
+	"github.com/rondo-saga/rondo/services/internal/storetest"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+func TestScenarios(t *testing.T) {
+	scenario.Run(t, scenario.Service[Book]{Rules: Rules(), Decode: decode, Query: func(b *Book, _ saga.State) string {
+		report := b.Get(scenario.OrderID).report(scenario.OrderID)
+		line := string(report.Status)
+		for _, step := range report.Steps {
+			line += fmt.Sprintf(", %s %s", step.Name, step.State)
+		}
+		if report.TrackingNumber != "" {
+			line += ", tracking number " + report.TrackingNumber
+		}
+		return line
+	}})
+}
+
+func TestOrdersRoundTrip(t *testing.T) {
+	statuses := rapid.SampledFrom([]events.Status{"", events.StatusPending, events.StatusCompleted, events.StatusCancelling, events.StatusCancelled})
+	steps := rapid.SampledFrom([]string{"", events.StepReserve, events.StepAuthorize, events.StepBook, events.StepCapture})
+	states := rapid.SampledFrom(append([]events.StepState{""}, progression...))
+	storetest.RoundTrip(t, storetest.Table[Book, order]{
+		Migrations: migrations, Store: orders, Rows: storetest.Whole[order],
+		Draw: func(t *rapid.T) order {
+			o := order{
+				Status:         statuses.Draw(t, "status"),
+				Digest:         rapid.OneOf(rapid.Just[[]byte](nil), rapid.SliceOfN(rapid.Byte(), 32, 32)).Draw(t, "digest"),
+				Total:          rapid.Int64Range(0, events.MaxTotal).Draw(t, "total"),
+				Currency:       storetest.Text.Draw(t, "currency"),
+				Reason:         storetest.Text.Draw(t, "reason"),
+				FailedStep:     steps.Draw(t, "failed step"),
+				TrackingNumber: storetest.Text.Draw(t, "tracking number"),
+			}
+			if o.Status == events.StatusCancelling || o.Status == events.StatusCancelled {
+				o.Reason += events.ReasonRequested
+			}
+			inventory, payment, delivery := o.steps()
+			for _, s := range []step{inventory, payment, delivery} {
+				*s.state, *s.at = states.Draw(t, s.name), storetest.Time.Draw(t, "at")
+			}
+			return o
+		},
+	})
+}

@@ -1,0 +1,39 @@
+package payment
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/testbed"
+	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/internal/scenario"
+	"github.com/rondo-saga/rondo/services/internal/storetest"
+	"github.com/rondo-saga/rondo/services/internal/wire"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+func TestScenarios(t *testing.T) {
+	scenario.Run(t, scenario.Service[Book]{Rules: Rules(), Decode: wire.Decode, Query: func(b *Book, open saga.State) string {
+		return string(b.Get(scenario.OrderID).stepState(open.Call != ""))
+	}})
+}
+
+func TestPaymentsRoundTrip(t *testing.T) {
+	states := rapid.SampledFrom([]state{unpaid, challenged, authorized, captureFailed, captured, failed, voided, refunded, skipped})
+	storetest.RoundTrip(t, storetest.Table[Book, payment]{
+		Migrations: migrations, Store: payments, Rows: storetest.Whole[payment],
+		Draw: func(t *rapid.T) payment {
+			flag := func() bool { return rapid.Bool().Draw(t, "flag") }
+			text := func() string { return storetest.Text.Draw(t, "text") }
+			return payment{
+				State:   states.Draw(t, "state"),
+				Ordered: flag(), Reserved: flag(), Scheduled: flag(), Completed: flag(), Undo: flag(),
+				Amount:   rapid.Int64Range(0, events.MaxTotal).Draw(t, "amount"),
+				Currency: text(), Method: text(), Customer: text(), Intent: "pi_" + text(), ShopIntent: flag(),
+			}
+		},
+	})
+}

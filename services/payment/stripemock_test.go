@@ -1,0 +1,84 @@
+package payment
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stripe/stripe-go/v85"
+
+	"github.com/rondo-saga/rondo/internal/testbed"
+	"github.com/rondo-saga/rondo/services/internal/scenario"
+)
+
+// stripe-mock checks each request against Stripe's OpenAPI description. It keeps
+// no state, so only its status codes mean anything.
+func TestStripeMockAcceptsEveryRequest(t *testing.T) {
+	var mu sync.Mutex
+	var accepted []string
+	proxy := httputil.NewSingleHostReverseProxy(startStripeMock(t))
+	proxy.ModifyResponse = func(r *http.Response) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if r.StatusCode == http.StatusOK {
+			accepted = append(accepted, r.Request.Method+" "+r.Request.URL.Path)
+		}
+		return nil
+	}
+	api := serve(t, proxy.ServeHTTP)
+
+	saved := ours
+	saved.Customer = "cus_1"
+	for _, name := range []string{prepare, authorize, capture, void, refund} {
+		tried := scenario.NewCall(name, saved).Try(t.Context(), api)
+		t.Logf("%s: %+v, %v", name, tried.Result, tried.Err)
+	}
+	scenario.NewCall(refund, saved).Lookup(t.Context(), api)
+
+	// The control: it does refuse a parameter that Stripe does not have.
+	wrong := &stripe.PaymentIntentCaptureParams{}
+	wrong.AddExtra("amount_to_captrue", "1")
+	_, err := api.client.V1PaymentIntents.Capture(t.Context(), "pi_1", wrong)
+	if answer, ok := errors.AsType[*stripe.Error](err); !ok || answer.HTTPStatusCode != http.StatusBadRequest {
+		t.Errorf("a misspelt parameter got %v, want 400", err)
+	}
+
+	mu.Lock()
+	defer mu.Unlock()
+	if want := []string{
+		"POST /v1/payment_intents",
+		"POST /v1/payment_intents/pi_1/confirm",
+		"POST /v1/payment_intents/pi_1/capture",
+		"POST /v1/payment_intents/pi_1/cancel",
+		"POST /v1/refunds",
+		"GET /v1/payment_intents/pi_1",
+		"GET /v1/refunds",
+	}; !slices.Equal(accepted, want) {
+		t.Errorf("accepted %q\nwant %q", accepted, want)
+	}
+}
+
+func startStripeMock(t *testing.T) *url.URL {
+	mock := exec.CommandContext(t.Context(), testbed.Tool(t, "stripe-mock"), "-http-addr", "127.0.0.1:0", "-https-addr", "127.0.0.1:0")
+	output, err := mock.StdoutPipe()
+	check(t, err)
+	check(t, mock.Start())
+	t.Cleanup(func() { _ = mock.Wait() }) // the test's context has killed it
+
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if address, ok := strings.CutPrefix(lines.Text(), "Listening for HTTP at address: "); ok {
+			go func() { _, _ = io.Copy(io.Discard, output) }()
+			return &url.URL{Scheme: "http", Host: address}
+		}
+	}
+	t.Fatal("stripe-mock ended without listening")
+	return nil
+}
