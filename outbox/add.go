@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -49,7 +50,13 @@ func Add(ctx context.Context, tx pgx.Tx, e event.Event) error {
 	return add(ctx, tx, e.Type(), body)
 }
 
+var publishable = regexp.MustCompile(`^[^\s.*>]+(\.[^\s.*>]+)*$`)
+
 func add(ctx context.Context, tx pgx.Tx, subject string, body []byte) error {
+	// The relay could never send such a row, and would try for ever.
+	if !publishable.MatchString(subject) {
+		return fmt.Errorf("outbox: type %.200q is not a NATS subject", subject)
+	}
 	// What no consumer could read is refused here, where the caller can still see why.
 	e, err := envelope.Parse(subject, nil, body)
 	if err != nil {

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -130,7 +131,7 @@ func (c *committer) transact(ctx context.Context, batch []*entry) (err error) {
 	}
 	if len(messages) > 0 {
 		if err := c.handler.Apply(ctx, tx, messages); err != nil {
-			return err
+			return cmp.Or(tx.outage(ctx), err)
 		}
 	}
 	if err := tx.commit(ctx); err != nil {

@@ -68,7 +68,8 @@ func (tx *Tx) storeDeadLetters(ctx context.Context) error {
 			if strings.HasSuffix(d.subject, "."+deadLetteredName) {
 				return nil // two services could otherwise answer each other for ever
 			}
-			return tx.Publish(letter.message.Key, letter.message.Cause, announcement)
+			// A key that no event can hold may be the very fault.
+			return tx.Publish(text.Clip(letter.message.Key, maxErrorBytes), letter.message.Cause, announcement)
 		})
 	}
 	return tx.Flush(ctx)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -42,14 +43,21 @@ func (n *Node) Migrate(ctx context.Context, name string, fsys fs.FS) error {
 			_, err := provider.Up(ctx)
 			return err
 		})
-		var refusal *pgconn.PgError
 		switch {
 		case err == nil:
 			return nil
-		case errors.As(err, &refusal) && (isDataError(refusal) || refusal.Code[:2] == "42"): // bad SQL, or no right to run it
+		case isBadMigration(err):
 			return fmt.Errorf("migrate %s: %w", name, err)
 		case !pause.wait(ctx, err):
 			return ctx.Err()
 		}
 	}
+}
+
+// isBadMigration reports whether trying again is in vain.
+func isBadMigration(err error) bool {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return isDataError(refusal) || strings.HasPrefix(refusal.Code, "42") // bad SQL, or no right to run it
+	}
+	return strings.Contains(err.Error(), "failed to parse") // goose has no type for a malformed file
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -20,10 +22,22 @@ const (
 // missing table) says nothing about the message at hand.
 func isDataError(err *pgconn.PgError) bool {
 	switch err.Code[:2] {
-	case "21", "22", "23", "54", "P0": // cardinality, data, constraint, limit, RAISE
+	case "21", "22", "23", "44", "54", "P0": // cardinality, data, constraint, view check, limit, RAISE
 		return true
 	}
 	return false
+}
+
+// isMessageFault reports whether a round trip failed on the values in it.
+func isMessageFault(err error, stillConnected bool) bool {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return isDataError(refusal)
+	}
+	// pgx may drop the connection over a value that it cannot encode, and names that step only in its text.
+	if early, ok := errors.AsType[pgx.ErrPreprocessingBatch](err); ok {
+		return strings.HasPrefix(early.Error(), "error preprocessing batch (build)")
+	}
+	return stillConnected // a value could not be scanned, or a callback refused it
 }
 
 // An outageError is a failure that is no message's fault. It is waited out.

@@ -2,12 +2,11 @@ package outbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/rondo-saga/rondo/internal/envelope"
@@ -22,6 +21,7 @@ type Tx struct {
 	events  []outgoing
 	letters []deadLetter
 	after   []func(committed bool)
+	failure error // of the first Flush that failed
 }
 
 // The idle timeout makes a frozen replica let go of its locks. The planner's
@@ -50,28 +50,31 @@ func (tx *Tx) Queue(sql string, arguments ...any) *pgx.QueuedQuery {
 	return tx.queued.Queue(sql, arguments...)
 }
 
-// Flush runs the queued statements in one round trip. Apply must return its
-// error, wrapped or not: it says whether a message is at fault.
+// Flush runs the queued statements in one round trip. After an error the
+// transaction cannot commit, whatever Apply returns.
 func (tx *Tx) Flush(ctx context.Context) error {
-	if tx.queued.Len() == 0 {
-		return nil
+	if tx.failure != nil || tx.queued.Len() == 0 {
+		return tx.failure
 	}
 	batch := tx.queued
 	tx.queued = &pgx.Batch{}
 	err := tx.conn.SendBatch(ctx, batch).Close()
-
-	var refusal *pgconn.PgError
-	switch {
-	case err == nil:
-		return nil
-	case errors.As(err, &refusal):
-		if isDataError(refusal) {
-			return err
-		}
-	case ctx.Err() == nil && !tx.conn.Conn().IsClosed():
-		return err // a value could not be encoded or scanned
+	if err != nil && !isMessageFault(err, ctx.Err() == nil && !tx.conn.Conn().IsClosed()) {
+		err = outageError{err}
 	}
-	return outageError{err}
+	tx.failure = err
+	return err
+}
+
+// outage returns what excuses a handler's error, however the handler has worded it.
+func (tx *Tx) outage(ctx context.Context) error {
+	switch {
+	case isOutage(tx.failure):
+		return tx.failure
+	case ctx.Err() != nil:
+		return outageError{ctx.Err()}
+	}
+	return nil
 }
 
 // Publish adds an event to the outbox. The key, unless empty, becomes its
@@ -120,15 +123,16 @@ func (tx *Tx) commit(ctx context.Context) error {
 	if err := tx.storeDeadLetters(ctx); err != nil {
 		return err
 	}
+	// A callback runs after its round trip, too late to stop a COMMIT that is part of it.
+	if slices.ContainsFunc(tx.queued.QueuedQueries, func(q *pgx.QueuedQuery) bool { return q.Fn != nil }) {
+		if err := tx.Flush(ctx); err != nil {
+			return err
+		}
+	}
 	if len(tx.events) > 0 {
 		tx.Queue(insertEvents, insertArguments(tx.events, headStart)...)
 	}
-	tx.Queue(`COMMIT`).Exec(func(tag pgconn.CommandTag) error {
-		if tag.String() != "COMMIT" {
-			return errors.New("the handler ignored an error that aborted its transaction")
-		}
-		return nil
-	})
+	tx.Queue(`COMMIT`)
 	return tx.Flush(ctx)
 }
 

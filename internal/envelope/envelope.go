@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
@@ -51,7 +52,13 @@ func New(source, id, subject string, data interface{ EventType() string }) (even
 }
 
 // Marshal returns e in structured mode.
-func Marshal(e event.Event) ([]byte, error) { return e.MarshalJSON() }
+func Marshal(e event.Event) ([]byte, error) {
+	if strings.HasSuffix(e.DataMediaType(), "+json") {
+		e = e.Clone()
+		e.SetDataContentType(event.ApplicationJSON) // or the SDK would write the data as a string
+	}
+	return e.MarshalJSON()
+}
 
 // Extension returns the text of an extension attribute, or "".
 func Extension(e event.Event, name string) string {
@@ -61,9 +68,14 @@ func Extension(e event.Event, name string) string {
 
 // Digest identifies what an event says. Spacing, escapes and the order of
 // fields make no difference, so an event that was encoded again is still a repeat.
+// Numbers count as written, because a reader may refuse 12.00 and accept 12.
 func Digest(e event.Event) ([sha256.Size]byte, error) {
 	data := jsontext.Value(bytes.Clone(e.Data()))
-	if err := data.Canonicalize(jsontext.CanonicalizeRawInts(false)); err != nil {
+	normalize := data.Canonicalize
+	if !data.IsValid() {
+		normalize = data.Compact // keeps broken text, which has no canonical form, apart from its repair
+	}
+	if err := normalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false)); err != nil {
 		return [sha256.Size]byte{}, fmt.Errorf("data is not JSON: %w", err)
 	}
 	return sha256.Sum256(append(data, e.Type()...)), nil

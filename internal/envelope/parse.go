@@ -2,6 +2,7 @@ package envelope
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -26,8 +27,8 @@ var byteOrderMark = []byte("\uFEFF")
 // fails on object data under an application/…+json content type.
 type fields struct {
 	SpecVersion string                    `json:"specversion"`
-	ID          string                    `json:"id"`
-	Source      string                    `json:"source"`
+	ID          strictText                `json:"id"`
+	Source      strictText                `json:"source"`
 	Type        string                    `json:"type"`
 	Subject     string                    `json:"subject"`
 	Time        string                    `json:"time"`
@@ -35,6 +36,21 @@ type fields struct {
 	Data        jsontext.Value            `json:"data"`
 	DataBase64  []byte                    `json:"data_base64"`
 	Others      map[string]jsontext.Value `json:",embed"`
+}
+
+// Broken text in the data is left for the service, which can name the field.
+var allowBrokenText = jsontext.AllowInvalidUTF8(true)
+
+var errBrokenText = errors.New("must be UTF-8 text without NUL")
+
+// strictText refuses broken text, whose repair would make two ids into one.
+type strictText string
+
+func (s *strictText) UnmarshalJSON(value []byte) error {
+	if !jsontext.Value(value).IsValid() {
+		return errBrokenText
+	}
+	return json.Unmarshal(value, (*string)(s))
 }
 
 // Parse reads the event in a NATS message, whose subject must be the event's
@@ -48,7 +64,8 @@ func Parse(subject string, header nats.Header, body []byte) (event.Event, error)
 
 	var f fields
 	extensions := attributeHeaders(header)
-	if _, binary := extensions["specversion"]; binary {
+	_, binary := extensions["specversion"]
+	if binary {
 		f.fromHeaders(extensions, body)
 	} else if err := f.fromJSON(extensions, body); err != nil {
 		return event.Event{}, err
@@ -57,22 +74,27 @@ func Parse(subject string, header nats.Header, body []byte) (event.Event, error)
 	if f.SpecVersion == "" {
 		return event.Event{}, errors.New(`not a CloudEvent: there is no "specversion", nor a ce-specversion header`)
 	}
-	if err := errors.Join(checkID("id", f.ID), checkID("source", f.Source)); err != nil {
+	if err := cmp.Or(checkID("id", string(f.ID)), checkID("source", string(f.Source))); err != nil {
 		return event.Event{}, err
 	}
-	attributes := &event.EventContextV1{ID: f.ID, Type: f.Type}
+	attributes := &event.EventContextV1{ID: string(f.ID), Type: f.Type}
 	e := event.Event{Context: attributes, DataEncoded: f.Data}
 	if err := f.fill(attributes, subject); err != nil {
 		return e, err
 	}
 	if err := e.Validate(); err != nil {
-		return e, fmt.Errorf("not a valid CloudEvent: %w", err)
+		return e, fmt.Errorf("not a valid CloudEvent: %s", strings.TrimSpace(err.Error()))
 	}
 	for name, value := range extensions {
 		_ = attributes.SetExtension(name, value) // one with an illegal name is ignored like any unknown field
 	}
 	if f.Data.Kind() != '{' {
 		return e, errors.New("data must be a JSON object")
+	}
+	if binary || f.DataBase64 != nil {
+		if err := json.Unmarshal(f.Data, new(jsontext.Value), allowBrokenText); err != nil {
+			return e, fmt.Errorf("data is not valid JSON: %w", err)
+		}
 	}
 	return e, nil
 }
@@ -84,7 +106,7 @@ func (f *fields) fill(attributes *event.EventContextV1, subject string) error {
 	if f.Type != subject {
 		return fmt.Errorf("type %.200q differs from the subject %.200q", f.Type, subject)
 	}
-	source, err := url.Parse(f.Source)
+	source, err := url.Parse(string(f.Source))
 	if err != nil {
 		return fmt.Errorf("source is not a URI reference: %w", err)
 	}
@@ -123,7 +145,7 @@ func attributeHeaders(header nats.Header) map[string]string {
 // fromHeaders takes the standard attributes out of headers, leaving the extensions.
 func (f *fields) fromHeaders(headers map[string]string, body []byte) {
 	for name, field := range map[string]*string{
-		"specversion": &f.SpecVersion, "id": &f.ID, "source": &f.Source, "type": &f.Type,
+		"specversion": &f.SpecVersion, "id": (*string)(&f.ID), "source": (*string)(&f.Source), "type": &f.Type,
 		"subject": &f.Subject, "time": &f.Time, "datacontenttype": &f.ContentType,
 	} {
 		*field = headers[name]
@@ -133,11 +155,13 @@ func (f *fields) fromHeaders(headers map[string]string, body []byte) {
 }
 
 func (f *fields) fromJSON(extensions map[string]string, body []byte) error {
-	if err := json.Unmarshal(body, f); err != nil {
+	if err := json.Unmarshal(body, f, allowBrokenText); err != nil {
 		var wrongType *json.SemanticError
 		switch {
 		case !errors.As(err, &wrongType):
 			return fmt.Errorf("the message is not valid JSON: %w", err)
+		case errors.Is(err, errBrokenText):
+			return fmt.Errorf("%s %w", wrongType.JSONPointer.LastToken(), errBrokenText)
 		case wrongType.JSONPointer == "":
 			return errors.New("not a CloudEvent: the message must be a JSON object")
 		case wrongType.JSONPointer == "/data_base64":
@@ -162,7 +186,7 @@ func checkID(name, value string) error {
 	case value == "":
 		return fmt.Errorf("%s is missing", name)
 	case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
-		return fmt.Errorf("%s must be UTF-8 text without NUL", name)
+		return fmt.Errorf("%s %w", name, errBrokenText)
 	case utf8.RuneCountInString(value) > maxIDLength:
 		return fmt.Errorf("%s is longer than %d characters", name, maxIDLength)
 	}
