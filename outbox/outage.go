@@ -75,3 +75,10 @@ func (p *pause) wait(ctx context.Context, cause error) bool {
 		return false
 	}
 }
+
+// keepUp runs f again whenever it fails, until ctx ends.
+func (n *Node) keepUp(ctx context.Context, what string, f func(context.Context) error) {
+	for pause := n.newPause(what); ctx.Err() == nil; {
+		pause.wait(ctx, f(ctx))
+	}
+}

@@ -53,10 +53,7 @@ func (r *relay) run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { r.sweepOften(ctx) })
-	running.Go(func() {
-		for pause := r.node.newPause("waiting to listen for new events"); pause.wait(ctx, r.listen(ctx)); {
-		}
-	})
+	running.Go(func() { r.node.keepUp(ctx, "waiting to listen for new events", r.listen) })
 
 	receipts := make(chan []receipt, 1024)
 	defer close(receipts)

@@ -76,8 +76,7 @@ func (s *subscriber) Subscribe(ctx context.Context, _ string) (<-chan *message.M
 	})
 	s.running.Go(func() {
 		defer close(s.unacked)
-		for pause := s.node.newPause("waiting for the consumer"); pause.wait(pulling, s.pull(pulling)); {
-		}
+		s.node.keepUp(pulling, "waiting for the consumer", s.pull)
 	})
 	s.running.Go(func() {
 		defer close(s.out)

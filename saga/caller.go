@@ -3,6 +3,7 @@ package saga
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -131,7 +132,7 @@ func (c *caller) sweep(ctx context.Context) (time.Duration, error) {
 		}
 	}
 	free := c.slots.admit(worst)
-	nominated := append(lapsed, due[:min(free, len(due))]...)
+	nominated := slices.Concat(lapsed, due[:min(free, len(due))])
 	if len(nominated) == 0 {
 		return next, nil
 	}

@@ -89,7 +89,7 @@ func (e *engine[B]) step(tx *outbox.Tx, book *B, s *State, m outbox.Message, env
 	published, rejection := e.Rules.Step(book, s, m.Key, m.Data, env)
 	if rejection != nil {
 		tx.Reject(m, rejection)
-		return nil //nolint:nilerr // the batch goes on
+		return nil // the batch goes on
 	}
 	if s.Call != "" && s.Trace == "" {
 		s.CauseID, s.Trace = m.Cause.ID, m.Cause.Trace

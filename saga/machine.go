@@ -78,6 +78,9 @@ func (r *Rules[B]) Step(book *B, s *State, key string, e Event, env Env) ([]Even
 		*s = State{}
 	}
 	if fx.Call != nil {
+		if key == "" {
+			panic(fmt.Sprintf("saga: the rules started the call %q for no instance", fx.Call.Name))
+		}
 		if since.IsZero() {
 			since = env.Now
 		}

@@ -82,18 +82,30 @@ func Try(ctx context.Context, p Provider, a Attempt) (t Tried) {
 
 func try(ctx context.Context, p Provider, a Attempt) (Result, error) {
 	if a.Number > 1 {
-		if r, found, err := p.Lookup(ctx, a); found || err != nil {
+		if r, found, err := lookUp(ctx, p, a); found || err != nil {
 			return r, err
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return Result{}, err // another replica may have taken the call over
 	}
 	r, err := p.Do(ctx, a)
 	if hintOf(err).KeySpent {
 		// The request that spent the key may have taken effect since the lookup above.
-		if r, found, err := p.Lookup(ctx, a); found || err != nil {
+		if r, found, err := lookUp(ctx, p, a); found || err != nil {
 			return r, err
 		}
 	}
 	return r, err
+}
+
+// lookUp never spends the key: a lookup that fails has not shown the goal unreached.
+func lookUp(ctx context.Context, p Provider, a Attempt) (Result, bool, error) {
+	r, found, err := p.Lookup(ctx, a)
+	if hint := hintOf(err); hint.KeySpent {
+		err = &UnknownError{Err: err, RetryAfter: hint.RetryAfter}
+	}
+	return r, found, err
 }
 
 // clip makes a provider's text fit to store and publish.

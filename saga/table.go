@@ -24,7 +24,7 @@ type Store[B any] interface {
 // A Table maps the struct T to a table with a text primary key, and moves any
 // number of rows in one statement. It is the [Store] of a book that is one [Rows].
 //
-// Every field of T needs a db tag that names its column. Strings, integers,
+// Every field of T needs a db tag that names its column. Strings, signed integers,
 // booleans and []byte are stored as such, a time.Time as timestamptz, and
 // anything else as json or jsonb. A zero time or JSON value is NULL.
 type Table[T any] struct {
@@ -72,7 +72,7 @@ func (t *Table[T]) Load(ctx context.Context, tx *outbox.Tx, messages []outbox.Me
 
 // LoadShared locks and reads rows that several instances use. A missing row
 // cannot be locked, so pass those that the batch may create as create, too:
-// they are first inserted as the zero T.
+// they are first inserted as the zero T. These rows stay when they become zero.
 func (t *Table[T]) LoadShared(ctx context.Context, tx *outbox.Tx, keys, create []string) (*Rows[T], error) {
 	if len(keys) == 0 {
 		return &Rows[T]{}, nil
@@ -83,6 +83,7 @@ func (t *Table[T]) LoadShared(ctx context.Context, tx *outbox.Tx, keys, create [
 		}
 	}
 	rows := t.queueLoad(tx, t.selectLocked, keys)
+	rows.shared = true
 	return rows, tx.Flush(ctx)
 }
 
@@ -93,7 +94,7 @@ func (t *Table[T]) Save(tx *outbox.Tx, rows *Rows[T]) error {
 	for key, row := range rows.current {
 		switch stored := rows.stored[key]; {
 		case reflect.DeepEqual(row, &stored):
-		case isZero(row):
+		case isZero(row) && !rows.shared:
 			emptied = append(emptied, key)
 		default:
 			keys, changed = append(keys, key), append(changed, *row)

@@ -33,11 +33,7 @@ func Handle[Request, Reply any](subject string, answer func(context.Context, Req
 	return Endpoint{subject, func(r micro.Request) {
 		var request Request
 		if err := json.Unmarshal(r.Data(), &request); err != nil {
-			var invalid *json.SemanticError
-			if errors.As(err, &invalid) && invalid.Err != nil {
-				err = invalid.Err
-			}
-			fail(r, "400", err)
+			fail(r, "400", explain(err))
 			return
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), timeout)
@@ -56,6 +52,20 @@ func Handle[Request, Reply any](subject string, answer func(context.Context, Req
 			_ = r.Respond(body) // the caller times out, and asks again
 		}
 	}}
+}
+
+// explain words an error of json.Unmarshal without the names of Go types.
+func explain(err error) error {
+	invalid, ok := errors.AsType[*json.SemanticError](err)
+	switch {
+	case !ok:
+		return fmt.Errorf("the request is not valid JSON: %w", err)
+	case invalid.Err != nil:
+		return invalid.Err
+	case invalid.JSONPointer == "":
+		return errors.New("the request must be a JSON object")
+	}
+	return fmt.Errorf("%s has the wrong JSON type", invalid.JSONPointer.LastToken())
 }
 
 type failure struct {
