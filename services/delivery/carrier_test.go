@@ -89,7 +89,9 @@ func TestEachCallHasOneEffect(t *testing.T) {
 func TestEveryAnswer(t *testing.T) {
 	const unknown, html = "unknown", "<html><h1>No</h1></html>"
 	const refusal = `{"code": "no", "message": "No."}`
-	is := func(status string) string { return fmt.Sprintf(`{"id": "bk_1", "order_id": "1", "status": %q}`, status) }
+	is := func(status string) string {
+		return fmt.Sprintf(`{"id": "bk_1", "order_id": "1", "status": %q}`, status)
+	}
 	none := [3]string{unknown, unknown, unknown}
 
 	for _, tc := range []struct {

@@ -54,7 +54,7 @@ func judge(c stripeCall, intent *stripe.PaymentIntent) (r saga.Result, found boo
 	case status == stripe.PaymentIntentStatusRequiresAction && c.Call == authorize:
 		return refused(codeRequiresAction, "")
 	case status == stripe.PaymentIntentStatusRequiresPaymentMethod && intent.LastPaymentError != nil:
-		return refusal(c, intent.LastPaymentError), true, nil
+		return refusal(c, intent.LastPaymentError), true, nil //nolint:nilerr // a decline is a result
 	}
 	return r, false, nil
 }

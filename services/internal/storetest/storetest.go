@@ -3,6 +3,7 @@ package storetest
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"log/slog"
 	"reflect"
@@ -124,7 +125,12 @@ func (handler) Subjects() outbox.Subjects {
 }
 
 func (handler) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.Message) error {
-	return messages[0].Data.(job)(ctx, tx) // jobs are submitted one at a time
+	run := messages[0].Data.(job) // jobs are submitted one at a time
+	if err := errors.Join(run(ctx, tx), tx.Flush(ctx)); err != nil {
+		// Only its text, or the node would take a missing column for an outage and wait.
+		return errors.New(err.Error())
+	}
+	return nil
 }
 
 // start runs a node on a fresh database, and returns a way to commit a job there.
