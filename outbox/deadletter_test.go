@@ -53,6 +53,11 @@ func TestABadMessageIsSplitFromItsNeighbours(t *testing.T) {
 		"constraint": {queue(`INSERT INTO notes (text) VALUES ('forbidden')`), "notes_text_check"},
 		"NUL":        {queue(`SELECT $1::text`, "\x00"), "0x00"},
 		"encoding":   {queue(`SELECT $1::smallint`, 1<<20), "encode"},
+		"encoding, behind another statement": {func(_ context.Context, tx *outbox.Tx) error {
+			tx.Queue(`SELECT 1`)
+			tx.Queue(`SELECT $1::smallint`, 1<<20)
+			return nil
+		}, "encode"},
 		"scan": {func(ctx context.Context, tx *outbox.Tx) error {
 			scanBadly(tx)
 			return tx.Flush(ctx)
