@@ -118,19 +118,22 @@ type job func(context.Context, *outbox.Tx) error
 func (job) EventType() string { return "storetest.job" }
 
 // handler hears nothing that is ever published, so it is never asked to decode.
-type handler struct{ outbox.Handler }
+type handler struct {
+	outbox.Handler
+	stop func()
+}
 
 func (handler) Subjects() outbox.Subjects {
 	return outbox.Subjects{Hears: []string{"rondo.event.storetest.Nothing"}}
 }
 
-func (handler) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.Message) error {
+func (h handler) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.Message) error {
 	run := messages[0].Data.(job) // jobs are submitted one at a time
-	if err := errors.Join(run(ctx, tx), tx.Flush(ctx)); err != nil {
-		// Only its text, or the node would take a missing column for an outage and wait.
-		return errors.New(err.Error())
+	err := errors.Join(run(ctx, tx), tx.Flush(ctx))
+	if err != nil {
+		h.stop() // or the node would take a missing column for an outage, and wait
 	}
-	return nil
+	return err
 }
 
 // start runs a node on a fresh database, and returns a way to commit a job there.
@@ -150,9 +153,10 @@ func start(t *testing.T, migrations fs.FS) func(job) error {
 		t.Fatal(err)
 	}
 
+	ctx, stop := context.WithCancel(t.Context())
 	jobs, results, stopped := make(chan job), make(chan error), make(chan error, 1)
 	go func() {
-		stopped <- node.Run(t.Context(), handler{}, func(context.Context) {
+		stopped <- node.Run(ctx, handler{stop: stop}, func(context.Context) {
 			for j := range jobs {
 				results <- node.Submit(outbox.Message{Data: j})
 			}
