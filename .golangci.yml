@@ -75,7 +75,13 @@ linters:
         services:
           files: ["${config-path}/services/**", "!$test"]
           deny:
-            - pkg: github.com/rondo-saga/rondo/services
+            - pkg: github.com/rondo-saga/rondo/services/order
+              desc: services meet only through events
+            - pkg: github.com/rondo-saga/rondo/services/inventory
+              desc: services meet only through events
+            - pkg: github.com/rondo-saga/rondo/services/payment
+              desc: services meet only through events
+            - pkg: github.com/rondo-saga/rondo/services/delivery
               desc: services meet only through events
     errcheck:
       exclude-functions:
