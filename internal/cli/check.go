@@ -48,6 +48,9 @@ func checkSettings(flags []*kong.Flag) error {
 }
 
 func settingName(flag *kong.Flag) string {
+	if len(flag.Envs) == 0 {
+		return "--" + flag.Name
+	}
 	return fmt.Sprintf("--%s (%s)", flag.Name, strings.Join(flag.Envs, ", "))
 }
 
@@ -140,15 +143,26 @@ func (p providerURL) check() error {
 type natsURL string
 
 func (n natsURL) check() error {
+	if n.hosts() == "" {
+		return errors.New("must be one or more URLs such as nats://127.0.0.1:4222, with commas between them")
+	}
+	return nil
+}
+
+// hosts names the servers without their passwords. It is empty if one is no URL.
+func (n natsURL) hosts() string {
+	var hosts []string
 	for server := range strings.SplitSeq(string(n), ",") {
 		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
 			server = "nats://" + server
 		}
-		if _, ok := parseURL(server, "nats", "tls", "ws", "wss"); !ok {
-			return errors.New("must be one or more URLs such as nats://127.0.0.1:4222, with commas between them")
+		u, ok := parseURL(server, "nats", "tls", "ws", "wss")
+		if !ok {
+			return ""
 		}
+		hosts = append(hosts, u.Host)
 	}
-	return nil
+	return strings.Join(hosts, ", ")
 }
 
 type databaseURL string

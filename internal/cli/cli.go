@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,27 +16,30 @@ import (
 
 // Exit codes.
 const (
-	exitFailed = 1
-	exitUsage  = 2
+	exitFailed    = 1
+	exitUsage     = 2
+	exitRefused   = 3 // Rondo answered, and the answer is no
+	exitUndecided = 4 // the input is stored, but its outcome did not come in time
 )
 
 type commands struct {
-	Demo  demoCommand  `cmd:"" help:"Place four orders on a throwaway stack and show what happens."`
-	Dev   devCommand   `cmd:"" help:"Run everything in one process, with its own PostgreSQL and NATS."`
-	Serve serveCommand `cmd:"" help:"Run one service."`
+	Demo   demoCommand   `cmd:"" help:"Place four orders on a throwaway stack and show what happens."`
+	Dev    devCommand    `cmd:"" help:"Run everything in one process, with its own PostgreSQL and NATS."`
+	Serve  serveCommand  `cmd:"" help:"Run one service."`
+	Health healthCommand `cmd:"" help:"Ask a service on this host whether it is ready."`
 }
 
-// terminal is where a command writes: results to out, logs to err.
-type terminal struct {
-	out, err io.Writer
-}
+// An exitStatus, returned as an error, ends a command that has said all it has to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // credentials matches what a URL has before its host.
 var credentials = regexp.MustCompile(`://\S*@`)
 
 // Main runs the command that args name and returns the exit code. SIGINT and
 // SIGTERM ask the command to finish; a second signal ends the process at once.
-func Main(args []string, stdout, stderr io.Writer) int {
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
@@ -50,7 +54,10 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		return fail(exitUsage, err)
 	}
 	command.BindTo(ctx, (*context.Context)(nil))
-	if err := command.Run(terminal{out: stdout, err: stderr}); err != nil {
+	if err := command.Run(terminal{in: stdin, out: stdout, err: stderr}); err != nil {
+		if status, ok := errors.AsType[exitStatus](err); ok {
+			return int(status)
+		}
 		return fail(exitFailed, err)
 	}
 	return 0

@@ -100,7 +100,7 @@ func TestGoodSettingsAreAccepted(t *testing.T) {
 func TestAMisplacedURLKeepsItsPassword(t *testing.T) {
 	goodSettings(t)
 	var stderr strings.Builder
-	code := Main([]string{"serve", "postgres://rondo:" + secret + "@127.0.0.1/orders"}, io.Discard, &stderr)
+	code := Main([]string{"serve", "postgres://rondo:" + secret + "@127.0.0.1/orders"}, nil, io.Discard, &stderr)
 	if code != exitUsage || !strings.Contains(stderr.String(), "unexpected argument") || strings.Contains(stderr.String(), secret) {
 		t.Errorf("exit code %d: %s", code, &stderr)
 	}
@@ -111,10 +111,20 @@ func TestEverySettingIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	commands, err := os.ReadFile("../../docs/cli.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	var visit func(*kong.Node)
 	visit = func(node *kong.Node) {
 		for _, flag := range node.Flags {
 			if flag.Name == "help" {
+				continue
+			}
+			if len(flag.Envs) == 0 {
+				if !strings.Contains(string(commands), "`--"+flag.Name) {
+					t.Errorf("the docs lack --%s of rondo %s", flag.Name, node.Name)
+				}
 				continue
 			}
 			value := "required"

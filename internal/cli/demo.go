@@ -66,12 +66,17 @@ func (demoCommand) Run(ctx context.Context, term terminal) error {
 	}.run(ctx, func(ctx context.Context, at endpoints) error {
 		ctx, cancel := context.WithTimeout(ctx, demoLimit)
 		defer cancel()
-		s, err := openShop(at.nats)
+		shop, err := clientSettings{NATSURL: natsURL(at.nats)}.connect(ctx)
 		if err != nil {
 			return err
 		}
-		defer s.close()
-		return demo{out: term.out, shop: s, providers: sandbox.NewClient(at.sandbox)}.play(ctx)
+		defer shop.close()
+		heard, err := shop.follow(ctx, fromNow)
+		if err != nil {
+			return err
+		}
+		defer heard.close()
+		return demo{out: term.out, shop: shop, heard: heard, providers: sandbox.NewClient(at.sandbox)}.play(ctx)
 	})
 	if err != nil && ctx.Err() != nil {
 		return errors.New("the demo was interrupted")
@@ -81,7 +86,8 @@ func (demoCommand) Run(ctx context.Context, term terminal) error {
 
 type demo struct {
 	out       io.Writer
-	shop      *shop
+	shop      *client
+	heard     *feed
 	providers *sandbox.Client
 }
 
@@ -122,15 +128,22 @@ func (d demo) place(ctx context.Context, order demoOrder) error {
 // follow sends an input and prints what comes of it, until done has seen enough.
 func (d demo) follow(ctx context.Context, input events.Keyed, done func([]events.Event) bool) ([]events.Event, error) {
 	start := time.Now()
-	if err := d.shop.send(ctx, input); err != nil {
+	if _, err := d.shop.send(ctx, input); err != nil {
 		return nil, err
 	}
 	var history []events.Event
 	for !done(history) {
-		e, err := d.shop.next(ctx)
+		m, err := d.heard.next(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("wait for the next event: %w", err)
 		}
+		if m.fault != nil {
+			return nil, m.fault
+		}
+		if m.repeat {
+			continue
+		}
+		e := m.data
 		fmt.Fprintf(d.out, "  %4d ms  %s\n", time.Since(start).Milliseconds(), describe(e))
 		switch e.(type) {
 		case events.OrderRejected, events.MessageDeadLettered:

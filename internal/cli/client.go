@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go/micro"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/envelope"
+)
+
+const (
+	streamName = "RONDO"
+	// cliSource is the CloudEvents source of the inputs that a command makes.
+	cliSource = "/rondo-cli"
+
+	// answerLimit bounds each wait for the broker or a service. It outlasts a
+	// service's own limit on a query, so that its reason can arrive.
+	answerLimit   = 4 * time.Second
+	reconnectWait = 500 * time.Millisecond
+)
+
+var (
+	errNotFound = errors.New("not found")
+	errNoAnswer = errors.New("does not answer")
+)
+
+// clientSettings are the flags of every command that talks to a running Rondo.
+type clientSettings struct {
+	NATSURL natsURL `name:"nats-url" default:"nats://127.0.0.1:4222" help:"The broker; put commas between the servers of a cluster."`
+}
+
+// A client talks to Rondo from outside, as a shop does.
+type client struct {
+	conn *nats.Conn
+	js   jetstream.JetStream
+}
+
+// connect fails within seconds unless a broker answers and has Rondo's stream.
+// Once connected, the client outlasts any outage.
+func (s clientSettings) connect(ctx context.Context) (*client, error) {
+	conn, err := nats.Connect(string(s.NATSURL),
+		nats.Name("rondo-cli"), nats.MaxReconnects(-1), nats.ReconnectWait(reconnectWait),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the call that it fails reports it
+	)
+	if errors.Is(err, nats.ErrAuthorization) {
+		return nil, fmt.Errorf("the broker at %s refused the user or password in --nats-url (RONDO_NATS_URL)", s.NATSURL.hosts())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no broker answers at %s (%w); start Rondo with `docker compose up` or `rondo dev`, or set --nats-url (RONDO_NATS_URL)", s.NATSURL.hosts(), err)
+	}
+	c := &client{conn: conn}
+	if c.js, err = jetstream.New(conn); err == nil {
+		_, err = c.stream(ctx)
+	}
+	switch {
+	case err == nil:
+		return c, nil
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		err = fmt.Errorf("the broker at %s has no Rondo behind it: there is no stream %s, which the first service to start creates", s.NATSURL.hosts(), streamName)
+	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
+		err = fmt.Errorf("the broker at %s has no Rondo behind it: JetStream is turned off", s.NATSURL.hosts())
+	default:
+		err = fmt.Errorf("the broker at %s does not show the stream %s: %w", s.NATSURL.hosts(), streamName, err)
+	}
+	conn.Close()
+	return nil, err
+}
+
+func (c *client) close() {
+	c.conn.Close()
+}
+
+func (c *client) stream(ctx context.Context) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	return c.js.Stream(ctx, streamName)
+}
+
+// send gives an input a new id, which it returns once the broker has stored it.
+func (c *client) send(ctx context.Context, input events.Keyed) (id string, err error) {
+	e, err := envelope.New(cliSource, uuid.NewString(), input.Key(), input)
+	if err != nil {
+		return "", err
+	}
+	_, err = c.publish(ctx, e)
+	return e.ID(), err
+}
+
+// publish waits for the broker's acknowledgement, which says where e is stored
+// and whether the broker had it already.
+func (c *client) publish(ctx context.Context, e event.Event) (*jetstream.PubAck, error) {
+	message, err := natsMessage(e)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	ack, err := c.js.PublishMsg(ctx, message)
+	if err != nil {
+		return nil, fmt.Errorf("the broker did not acknowledge the message: %w", err)
+	}
+	return ack, nil
+}
+
+func natsMessage(e event.Event) (*nats.Msg, error) {
+	body, err := envelope.Marshal(e)
+	if err != nil {
+		return nil, err
+	}
+	id, err := envelope.MessageID(e)
+	if err != nil {
+		return nil, err
+	}
+	return &nats.Msg{Subject: e.Type(), Header: nats.Header{jetstream.MsgIDHeader: {id}}, Data: body}, nil
+}
+
+// ask puts a query to a service. Its error wraps errNotFound if the service
+// knows no such thing, and errNoAnswer if the service is down.
+func ask[Reply, Query any](ctx context.Context, c *client, subject string, query Query) (reply Reply, err error) {
+	body, err := json.Marshal(query)
+	if err != nil {
+		return reply, err
+	}
+	service, _, _ := strings.Cut(strings.TrimPrefix(subject, "rondo.query."), ".")
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	message, err := c.conn.RequestWithContext(ctx, subject, body)
+	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) {
+		return reply, fmt.Errorf("the %s service %w", service, errNoAnswer)
+	}
+	if err != nil {
+		return reply, fmt.Errorf("ask the %s service: %w", service, err)
+	}
+	switch message.Header.Get(micro.ErrorCodeHeader) {
+	case "":
+		err = json.Unmarshal(message.Data, &reply)
+		return reply, err
+	case "404":
+		return reply, errNotFound
+	default:
+		return reply, fmt.Errorf("the %s service says: %s", service, printable(message.Header.Get(micro.ErrorHeader)))
+	}
+}
