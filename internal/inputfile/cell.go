@@ -1,0 +1,72 @@
+package inputfile
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+)
+
+// trim also removes what pasting leaves behind unseen, such as a zero-width space.
+func trim(cell string) string {
+	return strings.TrimFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+}
+
+var (
+	textFormula  = regexp.MustCompile(`^="([^"]*)"$`)
+	scientific   = regexp.MustCompile(`^\d([.,]\d+[eE]\+?|[eE]\+)\d+$`)
+	formulaError = regexp.MustCompile(`^#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|#+)$`)
+	totalLabel   = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|summe|gesamt|合計|小計):?$`)
+)
+
+// sku keeps a cell as it is, unless a spreadsheet has plainly put something else there.
+func sku(cell string) (string, error) {
+	switch {
+	case textFormula.MatchString(cell): // how exports protect leading zeros
+		return textFormula.ReplaceAllString(cell, "$1"), nil
+	case scientific.MatchString(cell):
+		return "", errors.New("is a long number that a spreadsheet has rounded; format the column as text and enter the SKU again")
+	case formulaError.MatchString(cell):
+		return "", errors.New("is a spreadsheet's error value; mend the cell")
+	case totalLabel.MatchString(cell):
+		return "", errors.New("looks like a row of totals; delete the row, or send it as JSON if that is a real SKU")
+	case strings.Contains(cell, "\n"):
+		return "", errors.New("runs over several lines; remove the line break or the stray quotation mark")
+	}
+	return cell, nil
+}
+
+var (
+	digitsOnly = regexp.MustCompile(`^-?\d+$`)
+	ambiguous  = regexp.MustCompile(`^([1-9]\d{0,2})[.,](\d{3})$`)
+
+	// The ways to write a whole number that have one reading. The first group
+	// holds its digits, and what follows it is a fraction of zero.
+	wholeForms = []*regexp.Regexp{
+		regexp.MustCompile(`^(\d+)[.,]0+$`),
+		regexp.MustCompile(`^([1-9]\d{0,2}(?:,\d{3})+)(?:\.0+)?$`),
+		regexp.MustCompile(`^([1-9]\d{0,2}(?:\.\d{3})+)(?:,0+)?$`),
+		regexp.MustCompile(`^([1-9]\d{0,2}(?:[\p{Zs}'’]\d{3})+)(?:[.,]0+)?$`),
+	}
+	notDigit = regexp.MustCompile(`\D`)
+)
+
+// wholeNumber returns the digits of a number as a spreadsheet shows it.
+func wholeNumber(cell string) (string, error) {
+	number := strings.TrimPrefix(width.Fold.String(cell), "+")
+	if digitsOnly.MatchString(number) {
+		return number, nil
+	}
+	if parts := ambiguous.FindStringSubmatch(number); parts != nil {
+		return "", fmt.Errorf("is ambiguous: the mark may set off thousands or decimals; write %s%s or %[1]s, with no separator", parts[1], parts[2])
+	}
+	for _, form := range wholeForms {
+		if parts := form.FindStringSubmatch(number); parts != nil {
+			return notDigit.ReplaceAllString(parts[1], ""), nil
+		}
+	}
+	return "", errors.New("is not a whole number of units; write digits only, such as 1200")
+}

@@ -1,0 +1,128 @@
+// Package inputfile reads a shop's inputs from JSON, JSON Lines or CSV, and
+// checks them by the rules that the services apply.
+package inputfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/rondo-saga/rondo/events"
+)
+
+// A Record is one valid input, ready to be sent.
+type Record struct {
+	Line      int          // where it begins, counting from 1
+	Input     events.Keyed // its data, normalised
+	ID        string       // the CloudEvent's id
+	Whole     bool         // it came as a CloudEvent, with an id of its own
+	Body      []byte       // the CloudEvent in structured mode
+	MessageID string       // its Nats-Msg-Id
+}
+
+// Options say how bare data, which has no envelope, is to be read.
+type Options struct {
+	Type  string // from [TypeOf]; may be empty if there are only whole CloudEvents
+	Batch string // goes into each id, so that the same data can count again
+}
+
+var (
+	lineEnds    = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	opensAsJSON = regexp.MustCompile(`^\s*(\{|\[\s*[\[\]{"\d]|\[\s*$)`)
+)
+
+// Read returns every record in r, or none: if any is wrong, the error is a [*Faults].
+func Read(r io.Reader, options Options) ([]Record, error) {
+	decoded, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, err
+	}
+	text := lineEnds.Replace(string(decoded))
+
+	c := newChecker(options)
+	_, isStock := stockColumns[options.Type]
+	switch line := firstLineNotText(text); {
+	case line > 0:
+		c.faults.addf(line, "this is not UTF-8 text; save the file as UTF-8 (in a spreadsheet, as \"CSV UTF-8\")")
+	case strings.TrimSpace(text) == "":
+	case opensAsJSON.MatchString(text):
+		c.readJSON(text)
+	case isStock:
+		c.readCSV(text)
+	default:
+		c.faults.addf(1, "this is not a JSON object or array; CSV is read only under the name StockReceived or StockCounted")
+	}
+	switch {
+	case c.faults.Count > 0:
+		return nil, &c.faults
+	case len(c.records) == 0:
+		return nil, errors.New("there are no records")
+	}
+	return c.records, nil
+}
+
+// firstLineNotText returns 0 if all of text is UTF-8 without NUL.
+func firstLineNotText(text string) int {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return number
+		}
+	}
+	return 0
+}
+
+const shopPrefix = "rondo.event.shop."
+
+var names = []string{"OrderRequested", "CancellationRequested", "StockReceived", "StockCounted"}
+
+// TypeOf returns the type of the shop input that has this name, in any letter
+// case. The name may carry the type's earlier words, as in shop.StockCounted.
+func TypeOf(name string) (string, error) {
+	for _, known := range names {
+		if strings.HasSuffix(strings.ToLower("."+shopPrefix+known), strings.ToLower("."+name)) {
+			return shopPrefix + known, nil
+		}
+	}
+	return "", fmt.Errorf("%.80q is not the name of an input; the names are %s", name, strings.Join(names, ", "))
+}
+
+// maxListed keeps a file that is wrong on every line from filling the screen.
+const maxListed = 20
+
+// Faults is what is wrong with an input.
+type Faults struct {
+	Listed []Fault // the first few
+	Count  int
+}
+
+// A Fault is one thing to mend. Message begins with the field, if one is to blame.
+type Fault struct {
+	Line    int
+	Message string
+}
+
+func (f *Faults) addf(line int, format string, args ...any) {
+	f.Count++
+	if len(f.Listed) < maxListed {
+		f.Listed = append(f.Listed, Fault{line, fmt.Sprintf(format, args...)})
+	}
+}
+
+func (f *Faults) Error() string {
+	lines := make([]string, len(f.Listed))
+	for i, fault := range f.Listed {
+		lines[i] = fmt.Sprintf("line %d: %s", fault.Line, fault.Message)
+	}
+	if more := f.Count - len(f.Listed); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(lines, "\n")
+}
