@@ -1,0 +1,152 @@
+# Rondo on one machine, with a sandbox in place of Stripe and the carrier.
+# docs/compose.md lists the variables; none has to be set.
+
+x-rondo: &rondo
+  image: ${RONDO_IMAGE:-rondo:local}
+  pull_policy: never
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-probe: &probe
+  interval: 2s
+  timeout: 5s
+  retries: 5
+  start_period: 2m
+
+x-server: &server
+  <<: *rondo
+  restart: unless-stopped
+  stop_grace_period: 30s # a provider call in flight may take 15 s
+  healthcheck:
+    <<: *probe
+    test: [CMD, rondo, health]
+
+x-service: &service
+  <<: *server
+  depends_on:
+    nats: {condition: service_healthy}
+    databases: {condition: service_completed_successfully}
+    sandbox: {condition: service_healthy}
+
+x-broker: &broker
+  RONDO_NATS_URL: nats://nats:4222
+
+x-settings: &settings
+  <<: *broker
+  RONDO_LOG_LEVEL: ${RONDO_LOG_LEVEL:-info}
+
+services:
+  # Only this service has a build section, so the shared image is built once.
+  sandbox:
+    <<: *server
+    build:
+      context: .
+      dockerfile: deploy/Dockerfile
+      args:
+        GO_IMAGE: ${RONDO_GO_IMAGE:-golang:1.26.8-alpine}
+    command: [serve, sandbox]
+    environment:
+      RONDO_SANDBOX_DIR: /data
+    ports: ["127.0.0.1:${RONDO_SANDBOX_PORT:-8090}:8080"]
+    volumes: ["sandbox:/data"]
+
+  order:
+    <<: *service
+    command: [serve, order]
+    environment:
+      <<: *settings
+      RONDO_DATABASE_URL: postgres://rondo_order@postgres/rondo_order
+      PGPASSWORD: &order-password ${RONDO_ORDER_PASSWORD:-local-order}
+
+  inventory:
+    <<: *service
+    command: [serve, inventory]
+    environment:
+      <<: *settings
+      RONDO_DATABASE_URL: postgres://rondo_inventory@postgres/rondo_inventory
+      PGPASSWORD: &inventory-password ${RONDO_INVENTORY_PASSWORD:-local-inventory}
+
+  payment:
+    <<: *service
+    command: [serve, payment]
+    environment:
+      <<: *settings
+      RONDO_DATABASE_URL: postgres://rondo_payment@postgres/rondo_payment
+      PGPASSWORD: &payment-password ${RONDO_PAYMENT_PASSWORD:-local-payment}
+      RONDO_STRIPE_URL: http://sandbox:8080
+      RONDO_STRIPE_KEY: sk_test_sandbox
+
+  delivery:
+    <<: *service
+    command: [serve, delivery]
+    environment:
+      <<: *settings
+      RONDO_DATABASE_URL: postgres://rondo_delivery@postgres/rondo_delivery
+      PGPASSWORD: &delivery-password ${RONDO_DELIVERY_PASSWORD:-local-delivery}
+      RONDO_CARRIER_URL: http://sandbox:8080
+      RONDO_CARRIER_KEY: sandbox
+
+  # Logs a line per event. It starts last, so `up -d` returns when Rondo is ready.
+  watch:
+    <<: *rondo
+    restart: unless-stopped
+    command: [watch]
+    environment: *broker
+    depends_on:
+      order: {condition: service_healthy}
+      inventory: {condition: service_healthy}
+      payment: {condition: service_healthy}
+      delivery: {condition: service_healthy}
+
+  # The command line: docker compose run --rm rondo --help
+  # With depends_on, each run would start stopped services and undo --scale.
+  rondo:
+    <<: *rondo
+    profiles: [cli]
+    environment: *broker
+
+  nats:
+    image: ${RONDO_NATS_IMAGE:-nats:2.15.3-alpine}
+    restart: unless-stopped
+    command: [--jetstream, --store_dir=/data, --http_port=8222]
+    ports: ["127.0.0.1:${RONDO_NATS_PORT:-4222}:4222"]
+    volumes: ["nats:/data"]
+    healthcheck:
+      <<: *probe
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
+
+  postgres:
+    image: &postgres-image ${RONDO_POSTGRES_IMAGE:-postgres:17.10-alpine}
+    restart: unless-stopped
+    stop_grace_period: 30s
+    command: [postgres, -c, max_connections=300]
+    environment:
+      POSTGRES_PASSWORD: &postgres-password ${RONDO_POSTGRES_PASSWORD:-local-postgres}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      <<: *probe
+      # Over TCP: the socket already answers while the image is still initialising.
+      test: [CMD, pg_isready, --quiet, --host=127.0.0.1, --username=postgres]
+
+  # Creates each service's role and database, and exits.
+  databases:
+    image: *postgres-image
+    command: [sh, /databases.sh, order, inventory, payment, delivery]
+    environment:
+      PGHOST: postgres
+      PGUSER: postgres
+      PGPASSWORD: *postgres-password
+      ORDER_PASSWORD: *order-password
+      INVENTORY_PASSWORD: *inventory-password
+      PAYMENT_PASSWORD: *payment-password
+      DELIVERY_PASSWORD: *delivery-password
+    volumes: ["./deploy/postgres/databases.sh:/databases.sh:ro,z"]
+    tmpfs: [/var/lib/postgresql/data] # or the image leaves a nameless volume behind
+    depends_on:
+      postgres: {condition: service_healthy}
+
+volumes:
+  nats:
+  postgres:
+  sandbox:
