@@ -8,24 +8,52 @@ import (
 	"github.com/bojanz/currency"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/text"
 )
 
-// describe puts an event on one line: publisher, name and what matters most in it.
+// gistLimit keeps an order of a thousand lines from filling the screen, in bytes.
+const gistLimit = 400
+
+// describe puts an event on one safe line: publisher, name and what matters most in it.
 func describe(e events.Event) string {
-	publisher, name, _ := strings.Cut(strings.TrimPrefix(e.EventType(), "rondo.event."), ".")
-	return strings.TrimSpace(fmt.Sprintf("%-10s %-27s %s", publisher, name, gist(e)))
+	return caption(e.EventType(), gist(e))
 }
 
+func caption(eventType, detail string) string {
+	publisher, name, _ := strings.Cut(strings.TrimPrefix(eventType, "rondo.event."), ".")
+	return strings.TrimSpace(fmt.Sprintf("%-10s %-27s %s", printable(publisher), printable(name), text.Clip(printable(detail), gistLimit)))
+}
+
+// gist holds outside text as it came.
 func gist(e events.Event) string {
 	switch e := e.(type) {
+	case events.OrderRequested:
+		return list(e.Items, ", ", func(item events.Item) string { return units(item.Quantity, item.SKU) })
+	case events.CancellationRequested:
+		return e.Note
 	case events.StockReceived:
-		return fmt.Sprintf("%d × %s", e.Quantity, e.SKU)
-	case events.StockChanged:
-		return fmt.Sprintf("%d available", e.Available)
+		return units(e.Quantity, e.SKU)
+	case events.StockCounted:
+		return fmt.Sprintf("%d on hand", e.OnHand)
+
 	case events.OrderCreated:
 		return money(e.Total, e.Currency)
-	case events.OrderCancelled:
+	case events.OrderRejected:
+		return because(e.Reason, list(e.Errors, "; ", func(f events.FieldError) string { return f.Field + " " + f.Message }))
+	case events.OrderCancelling:
 		return e.Reason
+	case events.OrderCompleted:
+		return money(e.Total, e.Currency)
+	case events.OrderCancelled:
+		if e.FailedStep != "" {
+			return e.Reason + " at " + e.FailedStep
+		}
+		return e.Reason
+	case events.CancellationRefused:
+		return e.Reason
+
+	case events.StockChanged:
+		return fmt.Sprintf("%d available", e.Available)
 	case events.InventoryReserved:
 		return lines(e.Items)
 	case events.InventoryCommitted:
@@ -33,19 +61,35 @@ func gist(e events.Event) string {
 	case events.InventoryReleased:
 		return lines(e.Items)
 	case events.InventoryReservationFailed:
-		return e.Reason
+		return because(e.Reason, list(e.FailedItems, "; ", func(item events.FailedItem) string {
+			return fmt.Sprintf("%s wanted, %d available", units(item.Requested, item.SKU), item.Available)
+		}))
+
 	case events.PaymentAuthorized:
 		return money(e.Amount, e.Currency) + " held"
 	case events.PaymentCaptured:
 		return money(e.Amount, e.Currency) + " taken"
 	case events.PaymentVoided:
 		return money(e.Amount, e.Currency) + " released"
+	case events.PaymentRefunded:
+		return money(e.Amount, e.Currency) + " paid back"
 	case events.PaymentFailed:
-		return e.Reason
+		return because(e.Reason, e.Message)
+	case events.PaymentCaptureFailed:
+		return because(e.Reason, e.Message)
+
+	case events.DeliveryScheduled:
+		return "booking " + e.ProviderRef
+	case events.DeliveryCancelled:
+		return "booking " + e.ProviderRef
 	case events.DeliveryDispatched:
+		if e.TrackingNumber == "" {
+			return "booking " + e.ProviderRef
+		}
 		return "tracking number " + e.TrackingNumber
 	case events.DeliveryFailed:
-		return e.Reason
+		return because(e.Reason, e.Message)
+
 	case events.MessageDeadLettered:
 		return e.Error
 	default:
@@ -53,12 +97,46 @@ func gist(e events.Event) string {
 	}
 }
 
-func lines(items []events.Line) string {
+// tone is green for success, red for a refusal and yellow for undoing.
+func tone(e events.Event) colour {
+	switch e.(type) {
+	case events.OrderRequested, events.CancellationRequested, events.StockReceived, events.StockCounted:
+		return cyan
+	case events.OrderCompleted:
+		return green
+	case events.OrderRejected, events.OrderCancelled, events.CancellationRefused, events.MessageDeadLettered,
+		events.InventoryReservationFailed, events.PaymentFailed, events.PaymentCaptureFailed, events.DeliveryFailed:
+		return red
+	case events.OrderCancelling, events.InventoryReleased, events.PaymentVoided, events.PaymentRefunded, events.DeliveryCancelled:
+		return yellow
+	case events.InventorySkipped, events.PaymentSkipped, events.DeliverySkipped:
+		return faint
+	default:
+		return plain
+	}
+}
+
+func because(reason, detail string) string {
+	if detail == "" {
+		return reason
+	}
+	return reason + ": " + detail
+}
+
+func list[Item any](items []Item, separator string, word func(Item) string) string {
 	parts := make([]string, len(items))
 	for i, item := range items {
-		parts[i] = fmt.Sprintf("%d × %s", item.Quantity, item.SKU)
+		parts[i] = word(item)
 	}
-	return strings.Join(parts, ", ")
+	return strings.Join(parts, separator)
+}
+
+func lines(items []events.Line) string {
+	return list(items, ", ", func(item events.Line) string { return units(item.Quantity, item.SKU) })
+}
+
+func units(quantity int64, sku string) string {
+	return fmt.Sprintf("%d × %s", quantity, sku)
 }
 
 func money(minorUnits int64, code string) string {

@@ -134,7 +134,9 @@ func (f *feed) receive(ctx context.Context) (message, error) {
 		if f.delivered++; meta.Sequence.Consumer != f.delivered {
 			return message{}, errGap
 		}
-		f.last = meta.Sequence.Stream
+		if f.last = meta.Sequence.Stream; meta.NumPending == 0 {
+			f.end = 0 // the last of the history may have been deleted
+		}
 		m := readMessage(raw.Subject(), raw.Headers(), raw.Data())
 		m.sequence, m.stored, m.repeat = f.last, meta.Timestamp, f.repeats.seen(m)
 		return m, nil

@@ -18,6 +18,10 @@ type message struct {
 	stored   time.Time
 	repeat   bool // the feed has brought this event before
 
+	// These two may be there even if the envelope is not sound.
+	id      string
+	rawData []byte
+
 	envelope *event.Event // nil unless it is a sound CloudEvent
 	data     events.Event // nil unless its type is known and its data valid
 	fault    error        // why one of the two is nil
@@ -26,6 +30,9 @@ type message struct {
 func readMessage(subject string, header nats.Header, body []byte) message {
 	m := message{subject: subject, body: body}
 	e, err := envelope.Parse(subject, header, body)
+	if e.Context != nil {
+		m.id, m.rawData = e.ID(), e.Data()
+	}
 	if m.fault = err; err == nil {
 		m.envelope = &e
 		m.data, m.fault = events.Decode(e.Type(), e.Data())

@@ -19,6 +19,17 @@ type terminal struct {
 	out, err io.Writer
 }
 
+// refuse ends a command whose answer is no.
+func (t terminal) refuse(format string, args ...any) error {
+	fmt.Fprintf(t.err, "rondo: "+format+"\n", args...)
+	return exitStatus(exitRefused)
+}
+
+// outputFlags have no variable, since a script must be able to rely on what it asks for.
+type outputFlags struct {
+	JSON bool `name:"json" env:"-" help:"Write JSON, one value to a line."`
+}
+
 // isTerminal reports whether a person is at the other end of a reader or writer.
 func isTerminal[Stream any](stream Stream) bool {
 	file, ok := any(stream).(*os.File)

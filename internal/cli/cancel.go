@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rondo-saga/rondo/events"
+)
+
+const askAgainAfter = 50 * time.Millisecond
+
+type cancelCommand struct {
+	ID      string        `arg:"" help:"The order's id."`
+	Note    string        `env:"-" placeholder:"TEXT" help:"Why, for whoever reads the events."`
+	Force   bool          `env:"-" help:"Send it even if no order is known to have the id. That uses the id up for good."`
+	Timeout time.Duration `env:"-" default:"30s" help:"How long to wait for the outcome."`
+	outputFlags
+	clientSettings
+}
+
+func (cancelCommand) Help() string {
+	return `It exits with 0 once the order is cancelled, 3 if it has completed or is unknown, and 4 if the outcome is still to come.
+
+Examples:
+
+  rondo cancel 1006 --note 'ordered by mistake'
+  rondo cancel 1006 --timeout 2m --json`
+}
+
+// A cancelResult is how a cancellation stands when the command ends.
+type cancelResult string
+
+const (
+	resultCancelled  cancelResult = "cancelled"
+	resultRefused    cancelResult = "refused"
+	resultCancelling cancelResult = "cancelling"
+	resultUnanswered cancelResult = "unanswered"
+)
+
+type cancelReport struct {
+	OrderID string       `json:"order_id"`
+	Result  cancelResult `json:"result"`
+	Order   *orderReport `json:"order,omitzero"` // nil if the order service never told
+}
+
+func (c *cancelCommand) Run(ctx context.Context, term terminal) error {
+	request := events.CancellationRequested{OrderID: c.ID, Note: c.Note}
+	if err := checkRequest(request); err != nil {
+		return err
+	}
+	rondo, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer rondo.close()
+
+	if !c.Force {
+		_, err := rondo.orderStatus(ctx, c.ID)
+		if errors.Is(err, errNotFound) {
+			return term.refuse("there is no order %q, so nothing was sent; --force cancels the id itself, and no order can ever use it", c.ID)
+		}
+		if err != nil {
+			return fmt.Errorf("nothing was sent, because the id cannot be checked: %w; --force sends it unchecked", err)
+		}
+	}
+	if _, err := rondo.send(ctx, request); err != nil {
+		return err
+	}
+
+	status := c.awaitOutcome(ctx, rondo)
+	report := cancelReport{OrderID: c.ID, Result: resultOf(status.Status)}
+	if status.Status != "" {
+		report.Order = new(rondo.report(context.WithoutCancel(ctx), status))
+	}
+	if c.JSON {
+		err = writeJSON(term.out, report)
+	} else {
+		_, err = io.WriteString(term.out, report.text(paletteFor(term.out), time.Now()))
+	}
+	switch {
+	case err != nil, report.Result == resultCancelled:
+		return err
+	case report.Result == resultRefused:
+		return exitStatus(exitRefused)
+	}
+	return exitStatus(exitUndecided)
+}
+
+// checkRequest finds what would otherwise make a dead letter.
+func checkRequest(request events.CancellationRequested) error {
+	data, err := json.Marshal(request)
+	if err == nil {
+		_, err = events.Decode(request.EventType(), data)
+	}
+	return err
+}
+
+// awaitOutcome returns the last status that it heard, if any. It asks rather
+// than listens, because a second cancellation gets no event in answer.
+func (c *cancelCommand) awaitOutcome(ctx context.Context, rondo *client) (last events.OrderStatus) {
+	for limit := time.After(c.Timeout); ; {
+		if status, err := rondo.orderStatus(ctx, c.ID); err == nil {
+			last = status
+		}
+		if last.Status == events.StatusCancelled || last.Status == events.StatusCompleted {
+			return last
+		}
+		select {
+		case <-ctx.Done():
+			return last
+		case <-limit:
+			return last
+		case <-time.After(askAgainAfter):
+		}
+	}
+}
+
+func resultOf(status events.Status) cancelResult {
+	switch status {
+	case events.StatusCancelled:
+		return resultCancelled
+	case events.StatusCompleted:
+		return resultRefused
+	case events.StatusCancelling:
+		return resultCancelling
+	case events.StatusPending:
+	}
+	return resultUnanswered
+}
+
+func (r cancelReport) text(colours palette, now time.Time) string {
+	switch r.Result {
+	case resultRefused:
+		return "Refused: it is too late to cancel.\n" + r.Order.text(colours, now)
+	case resultCancelling:
+		return r.Order.text(colours, now) + "\nIt goes on by itself; there is no need to cancel again.\n"
+	case resultUnanswered:
+		return "The broker has the cancellation of " + printable(r.OrderID) + ", but the order service has not answered yet.\n"
+	case resultCancelled:
+	}
+	return r.Order.text(colours, now)
+}
