@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/rondo-saga/rondo/internal/inputfile"
+)
+
+type publishCommand struct {
+	Name string `arg:"" optional:"" env:"-" help:"OrderRequested, CancellationRequested, StockReceived or StockCounted. Whole CloudEvents need none."`
+	File string `arg:"" optional:"" env:"-" help:"JSON, a JSON array, JSON Lines or, for stock, CSV. Standard input if left out or -."`
+
+	Wait    bool          `env:"-" help:"Show each outcome, and exit with 0 only if all completed or took effect."`
+	Timeout time.Duration `env:"-" default:"1m" help:"With --wait, give up after this long without an outcome."`
+	Batch   string        `env:"-" placeholder:"NAME" help:"Count data that was sent before once more. The same NAME is safe to send again."`
+	DryRun  bool          `env:"-" help:"Check the input and print each record as it was read, with no broker."`
+	clientSettings
+}
+
+func (publishCommand) Help() string {
+	return `Nothing is sent unless every record is valid. A record that was sent before is skipped and listed, so an interrupted command can be run again.
+
+Examples:
+
+	rondo publish examples/events/first-order.jsonl --wait
+	rondo publish StockReceived delivery.csv --batch note-4711
+	echo '{"sku": "tea-100g", "on_hand": 40}' | rondo publish StockCounted --wait
+
+Exit status: 0 all is well; 1 bad input or no broker; 2 bad command line; 3 something was refused, cancelled or did not take effect; 4 something is still open.`
+}
+
+func (c *publishCommand) Run(ctx context.Context, term terminal) error {
+	eventType, file, err := c.arguments()
+	if err == nil && file == "" && isTerminal(term.in) {
+		err = errors.New("name a file, or pipe the input in; see rondo publish --help")
+	}
+	if err != nil {
+		fmt.Fprintln(term.err, "rondo:", printable(err.Error()))
+		return exitStatus(exitUsage)
+	}
+	records, err := readRecords(term, file, inputfile.Options{Type: eventType, Batch: c.Batch})
+	if err != nil {
+		return err
+	}
+	if c.DryRun {
+		return printRecords(term.out, records)
+	}
+
+	client, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.close()
+	p := publisher{client: client, ledger: newLedger(records), wait: c.Wait, timeout: c.Timeout}
+	p.report = newPublishReport(term, p.ledger.entries, c.Wait)
+	return p.report.finish(p.run(ctx))
+}
+
+// arguments settles whether a lone argument is the name or the file.
+func (c *publishCommand) arguments() (eventType, file string, err error) {
+	if c.Name == "" {
+		return "", c.File, nil
+	}
+	if eventType, err = inputfile.TypeOf(c.Name); err == nil || c.File != "" {
+		return eventType, c.File, err
+	}
+	if _, missing := os.Stat(c.Name); missing != nil && c.Name != "-" {
+		return "", "", fmt.Errorf("there is no such file, and %w", err)
+	}
+	return "", c.Name, nil
+}
+
+func readRecords(term terminal, file string, options inputfile.Options) ([]inputfile.Record, error) {
+	in, name := term.in, "standard input"
+	if file != "" && file != "-" {
+		opened, err := os.Open(file)
+		if err != nil {
+			return nil, errors.New(printable(err.Error()))
+		}
+		defer opened.Close()
+		in, name = opened, printable(file)
+	}
+	records, err := inputfile.Read(in, options)
+	if faults, ok := errors.AsType[*inputfile.Faults](err); ok {
+		for line := range strings.SplitSeq(faults.Error(), "\n") {
+			fmt.Fprintln(term.err, printable(line))
+		}
+		return nil, fmt.Errorf("%s has %s; nothing was sent", name, counted(faults.Count, "fault"))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", name, printable(err.Error()))
+	}
+	return records, nil
+}
+
+func printRecords(w io.Writer, records []inputfile.Record) error {
+	out := bufio.NewWriter(w)
+	for _, r := range records {
+		fmt.Fprintf(out, "%s %s ", inputName(r), printable(r.ID))
+		if err := writeJSON(out, r.Input); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
