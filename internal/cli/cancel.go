@@ -68,7 +68,7 @@ func (c *cancelCommand) Run(ctx context.Context, term terminal) error {
 			return fmt.Errorf("nothing was sent, because the id cannot be checked: %w; --force sends it unchecked", err)
 		}
 	}
-	if _, err := rondo.send(ctx, request); err != nil {
+	if err := rondo.send(ctx, request); err != nil {
 		return err
 	}
 

@@ -111,9 +111,13 @@ func TestEverySettingIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	commands, err := os.ReadFile("../../docs/cli.md")
-	if err != nil {
-		t.Fatal(err)
+	var commands []byte
+	for _, name := range []string{"cli.md", "publish.md"} {
+		text, err := os.ReadFile("../../docs/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		commands = append(commands, text...)
 	}
 	var visit func(*kong.Node)
 	visit = func(node *kong.Node) {

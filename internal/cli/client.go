@@ -86,14 +86,14 @@ func (c *client) stream(ctx context.Context) (jetstream.Stream, error) {
 	return c.js.Stream(ctx, streamName)
 }
 
-// send gives an input a new id, which it returns once the broker has stored it.
-func (c *client) send(ctx context.Context, input events.Keyed) (id string, err error) {
+// send gives an input a new id, and returns once the broker has stored it.
+func (c *client) send(ctx context.Context, input events.Keyed) error {
 	e, err := envelope.New(cliSource, uuid.NewString(), input.Key(), input)
 	if err != nil {
-		return "", err
+		return err
 	}
 	_, err = c.publish(ctx, e)
-	return e.ID(), err
+	return err
 }
 
 // publish waits for the broker's acknowledgement, which says where e is stored

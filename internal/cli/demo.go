@@ -128,7 +128,7 @@ func (d demo) place(ctx context.Context, order demoOrder) error {
 // follow sends an input and prints what comes of it, until done has seen enough.
 func (d demo) follow(ctx context.Context, input events.Keyed, done func([]events.Event) bool) ([]events.Event, error) {
 	start := time.Now()
-	if _, err := d.shop.send(ctx, input); err != nil {
+	if err := d.shop.send(ctx, input); err != nil {
 		return nil, err
 	}
 	var history []events.Event

@@ -5,8 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+
+	"github.com/nats-io/nats.go"
 )
 
 type devCommand struct {
@@ -36,24 +40,24 @@ func (c *devCommand) Run(ctx context.Context, term terminal) error {
 }
 
 const nextSteps = `
-Watch every event:
+In another terminal, watch every event:
 
-  nats -s %[1]s sub 'rondo.event.>'
+  %[1]s watch%[2]s
 
 Add stock, then place an order:
 
-  nats -s %[1]s pub rondo.event.shop.StockReceived '{"specversion": "1.0", "id": "stock-1",
-    "source": "/my-shop", "type": "rondo.event.shop.StockReceived", "data": {"sku": "tea-100g", "quantity": 10}}'
+  echo '{"sku": "tea-100g", "quantity": 10}' | %[1]s publish StockReceived%[2]s
 
-  nats -s %[1]s pub rondo.event.shop.OrderRequested '{"specversion": "1.0", "id": "order-1",
-    "source": "/my-shop", "type": "rondo.event.shop.OrderRequested", "data": {"order_id": "1", "currency": "JPY",
-    "customer": {"id": "c-1"}, "items": [{"sku": "tea-100g", "quantity": 2, "unit_price": 1200}],
-    "payment": {"method": "pm_card_visa"}, "shipping_address": {"name": "Test Customer", "line1": "1-1 Umeda",
-    "city": "Osaka", "postal_code": "530-0001", "country": "JP"}}}'
+  echo '{"order_id": "1", "currency": "JPY", "customer": {"id": "c-1"},
+    "items": [{"sku": "tea-100g", "quantity": 2, "unit_price": 1200}],
+    "payment": {"method": "pm_card_visa"},
+    "shipping_address": {"name": "Test Customer", "line1": "1-1 Umeda",
+    "city": "Osaka", "country": "JP"}}' | %[1]s publish OrderRequested --wait%[2]s
 
 Ask how it went:
 
-  nats -s %[1]s request rondo.query.order.get '{"order_id": "1"}'
+  %[1]s order 1%[2]s
+  %[1]s stock tea-100g%[2]s
 
 Ctrl-C stops everything and keeps the data.
 `
@@ -70,6 +74,20 @@ func (c *devCommand) welcome(w io.Writer, at endpoints) {
 	for _, service := range at.services {
 		fmt.Fprintf(&text, row, service.name, service.url+"/metrics")
 	}
-	fmt.Fprintf(&text, nextSteps, at.nats)
+	var flag string
+	if at.nats != nats.DefaultURL {
+		flag = " --nats-url " + at.nats
+	}
+	fmt.Fprintf(&text, nextSteps, shellWord(os.Args[0]), flag)
 	fmt.Fprint(w, text.String())
+}
+
+var bareWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// shellWord quotes a word if a shell would not take it as it is.
+func shellWord(word string) string {
+	if bareWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

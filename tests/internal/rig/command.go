@@ -1,0 +1,77 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A Result is how a command ended, and what it wrote.
+type Result struct {
+	Code     int
+	Out, Err string
+}
+
+// Rondo runs the rondo command to its end, whatever that is.
+func Rondo(tb testing.TB, args ...string) Result {
+	tb.Helper()
+	binary := Binary(tb)
+	ctx, cancel := context.WithTimeout(tb.Context(), Patience)
+	defer cancel()
+	var out, errs strings.Builder
+	cmd := command(ctx, append([]string{binary}, args...), nil)
+	cmd.Stdout, cmd.Stderr = &out, &errs
+	err := cmd.Run()
+	if _, ended := errors.AsType[*exec.ExitError](err); err != nil && (!ended || ctx.Err() != nil) {
+		tb.Fatalf("rondo %q: %v\n%s%s", args, err, &out, &errs)
+	}
+	return Result{cmd.ProcessState.ExitCode(), out.String(), errs.String()}
+}
+
+// Rondo runs a client command against this stack.
+func (s *Stack) Rondo(name string, args ...string) Result {
+	s.tb.Helper()
+	return Rondo(s.tb, slices.Concat([]string{name, "--nats-url", s.sys.broker.URL()}, args)...)
+}
+
+// Watch starts `rondo watch` on this stack, and returns once it is listening.
+func (s *Stack) Watch(args ...string) *Process {
+	s.tb.Helper()
+	watch := Run(s.tb, slices.Concat([]string{Binary(s.tb), "watch", "--nats-url", s.sys.broker.URL()}, args)...)
+	watch.AwaitOutput(s.tb, "Watching")
+	return watch
+}
+
+// HTTPAddr returns the host and port of one replica.
+func (s *Stack) HTTPAddr(service string, replica int) string {
+	s.tb.Helper()
+	return strings.TrimPrefix(s.server(service, replica).url, "http://")
+}
+
+// StopBroker stops the broker. Its data is lost if wipe is set.
+func (s *Stack) StopBroker(wipe bool) {
+	s.tb.Helper()
+	s.sys.broker.Stop()
+	if wipe {
+		s.must(os.RemoveAll(filepath.Join(s.sys.dir, "nats")))
+	}
+}
+
+// StartBroker starts it again, and waits until the test can publish. The
+// recorder may miss events while it reconnects.
+func (s *Stack) StartBroker() {
+	s.tb.Helper()
+	s.must(s.sys.broker.Start())
+	s.Eventually("the stream to be back", func() bool {
+		if !s.sys.conn.IsConnected() {
+			return false
+		}
+		_, err := s.sys.js.Stream(s.tb.Context(), "RONDO")
+		return err == nil
+	})
+}
