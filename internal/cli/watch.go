@@ -122,7 +122,8 @@ func (m message) orderID() string {
 }
 
 func (m message) line(colours palette, now time.Time) string {
-	key, colour, text := m.orderID(), red, ""
+	var text string
+	key, colour := m.orderID(), red
 	switch {
 	case m.data != nil:
 		colour, text = tone(m.data), describe(m.data)
