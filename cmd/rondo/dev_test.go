@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/rondo-saga/rondo/internal/devstack"
-	"github.com/rondo-saga/rondo/internal/testbed"
 )
 
 const devReady = "Ctrl-C stops everything"
@@ -43,11 +42,11 @@ func (u user) postgresStopped() bool {
 	return errors.Is(err, os.ErrNotExist)
 }
 
-// shell runs a command line with the stock nats CLI on its PATH.
+// shell runs a command line with nothing on its PATH.
 func shell(t *testing.T, line string) string {
 	t.Helper()
 	cmd := exec.Command("sh", "-c", line)
-	cmd.Env = []string{"HOME=" + t.TempDir(), "PATH=" + filepath.Dir(testbed.Tool(t, "nats"))}
+	cmd.Env = []string{"HOME=" + t.TempDir(), "PATH="}
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", line, err, output)
@@ -57,14 +56,14 @@ func shell(t *testing.T, line string) string {
 
 func TestDevDoesWhatItSuggestsAndKeepsTheData(t *testing.T) {
 	asEachUser(t, func(t *testing.T, u user) {
-		const query = `nats -s \S+ request .*`
+		const query = `\S+ order 1 .*`
 		dev := u.dev()
 		dev.await(devReady)
-		for _, publish := range regexp.MustCompile(`nats -s \S+ pub \S+ '[^']+'`).FindAllString(dev.output(), -1) {
+		for _, publish := range regexp.MustCompile(`echo '[^']+' \| .*`).FindAllString(dev.output(), -1) {
 			shell(t, publish)
 		}
 		eventually(t, "the order has completed", func() bool {
-			return strings.Contains(shell(t, dev.await(query)), `"status":"completed"`)
+			return strings.Contains(shell(t, dev.await(query)), "is completed")
 		})
 
 		postgres := u.postgresPID()
@@ -74,7 +73,7 @@ func TestDevDoesWhatItSuggestsAndKeepsTheData(t *testing.T) {
 			t.Errorf("PostgreSQL outlived Ctrl-C: %v", err)
 		}
 
-		if reply := shell(t, u.dev().await(query)); !strings.Contains(reply, `"status":"completed"`) {
+		if reply := shell(t, u.dev().await(query)); !strings.Contains(reply, "is completed") {
 			t.Errorf("after a restart: %s", reply)
 		}
 	})
