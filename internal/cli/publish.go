@@ -14,8 +14,8 @@ import (
 )
 
 type publishCommand struct {
-	Name string `arg:"" optional:"" env:"-" help:"OrderRequested, CancellationRequested, StockReceived or StockCounted. Whole CloudEvents need none."`
-	File string `arg:"" optional:"" env:"-" help:"JSON, a JSON array, JSON Lines or, for stock, CSV. Standard input if left out or -."`
+	Name string `arg:"" optional:"" help:"OrderRequested, CancellationRequested, StockReceived or StockCounted. Whole CloudEvents need none."`
+	File string `arg:"" optional:"" help:"JSON, a JSON array, JSON Lines or, for stock, CSV. Standard input if left out or -."`
 
 	Wait    bool          `env:"-" help:"Show each outcome, and exit with 0 only if all completed or took effect."`
 	Timeout time.Duration `env:"-" default:"1m" help:"With --wait, give up after this long without an outcome."`
@@ -88,7 +88,7 @@ func readRecords(term terminal, file string, options inputfile.Options) ([]input
 		in, name = opened, printable(file)
 	}
 	records, err := inputfile.Read(in, options)
-	if faults, ok := errors.AsType[*inputfile.Faults](err); ok {
+	if faults, ok := errors.AsType[*inputfile.FaultsError](err); ok {
 		for line := range strings.SplitSeq(faults.Error(), "\n") {
 			fmt.Fprintln(term.err, printable(line))
 		}

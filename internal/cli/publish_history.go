@@ -30,8 +30,12 @@ func (p *publisher) recall(ctx context.Context, until uint64) error {
 				continue // new orders, the usual case, are spared the longest history
 			}
 			related = []events.Event{
-				e.Input, events.OrderCreated{}, events.OrderRejected{},
-				events.OrderCompleted{}, events.OrderCancelled{}, events.CancellationRefused{},
+				e.Input,
+				events.OrderCreated{},
+				events.OrderRejected{},
+				events.OrderCompleted{},
+				events.OrderCancelled{},
+				events.CancellationRefused{},
 			}
 		}
 		for _, event := range related {

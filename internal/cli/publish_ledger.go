@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rondo-saga/rondo/events"
@@ -117,11 +118,11 @@ func (l *ledger) observe(m message) {
 	case events.StockChanged:
 		l.answer(m, data.SKU, result{tookEffect, fmt.Sprintf("%d on hand, %d available", data.OnHand, data.Available)})
 	case events.OrderRejected:
-		text := "rejected: " + data.Reason
+		parts := []string{"rejected: " + data.Reason}
 		for _, fault := range data.Errors {
-			text += "; " + fault.Field + " " + fault.Message
+			parts = append(parts, fault.Field+" "+fault.Message)
 		}
-		l.answer(m, data.OrderID, result{turnedDown, text})
+		l.answer(m, data.OrderID, result{turnedDown, strings.Join(parts, "; ")})
 	case events.CancellationRefused:
 		l.answer(m, data.OrderID, result{turnedDown, "refused: " + data.Reason})
 	case events.MessageDeadLettered:

@@ -110,7 +110,7 @@ func (p *publisher) send(ctx context.Context, entries []*entry) error {
 		for size := 0; n < min(len(entries), windowMessages) && size < windowBytes; n++ {
 			size += len(entries[n].Body)
 		}
-		if err := p.sendWindow(ctx, entries[:n]); err != nil {
+		if err := p.sendWindow(entries[:n]); err != nil {
 			return err
 		}
 		entries = entries[n:]
@@ -121,7 +121,8 @@ func (p *publisher) send(ctx context.Context, entries []*entry) error {
 	return ctx.Err()
 }
 
-func (p *publisher) sendWindow(ctx context.Context, window []*entry) (err error) {
+// sendWindow is not interrupted, so that the count of what was sent stays true.
+func (p *publisher) sendWindow(window []*entry) (err error) {
 	acks := make([]jetstream.PubAckFuture, len(window))
 	for i, e := range window {
 		if e.skipped != "" {
@@ -147,8 +148,6 @@ func (p *publisher) sendWindow(ctx context.Context, window []*entry) (err error)
 				return fmt.Errorf("the broker did not take line %d: %w", e.Line, err)
 			case <-time.After(2 * answerLimit):
 				return fmt.Errorf("the broker did not acknowledge line %d", e.Line)
-			case <-ctx.Done():
-				return ctx.Err()
 			}
 		}
 		p.report.handled(e)

@@ -63,6 +63,9 @@ func wholeNumber(cell string) (string, error) {
 	if parts := ambiguous.FindStringSubmatch(number); parts != nil {
 		return "", fmt.Errorf("is ambiguous: the mark may set off thousands or decimals; write %s%s or %[1]s, with no separator", parts[1], parts[2])
 	}
+	if scientific.MatchString(number) {
+		return "", errors.New("is in scientific notation, which may hide digits; format the column as a plain number")
+	}
 	for _, form := range wholeForms {
 		if parts := form.FindStringSubmatch(number); parts != nil {
 			return notDigit.ReplaceAllString(parts[1], ""), nil

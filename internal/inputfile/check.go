@@ -22,7 +22,7 @@ const source = "/rondo-publish"
 type checker struct {
 	Options
 	records []Record
-	faults  Faults
+	faults  FaultsError
 
 	copies map[[sha256.Size]byte]int // how often each piece of bare data has come
 	owners map[identity]Record       // the first whole event under each id

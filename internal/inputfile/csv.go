@@ -99,7 +99,7 @@ func (c *checker) findTable(text, amount string) (table, bool) {
 	if skuLine > 0 {
 		c.faults.addf(skuLine, "the header has no column %s; StockReceived adds a quantity, and StockCounted sets on_hand", amount)
 	} else {
-		c.faults.addf(1, "there is no header; put a row above the data that names the columns sku and %s", amount)
+		c.faults.addf(1, "JSON must begin with { or [, with no comment or other text above it; as CSV, this has no header that names the columns sku and %s", amount)
 	}
 	return table{}, false
 }

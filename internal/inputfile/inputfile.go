@@ -37,7 +37,7 @@ var (
 	opensAsJSON = regexp.MustCompile(`^\s*(\{|\[\s*[\[\]{"\d]|\[\s*$)`)
 )
 
-// Read returns every record in r, or none: if any is wrong, the error is a [*Faults].
+// Read returns every record in r, or none: if any is wrong, the error is a [*FaultsError].
 func Read(r io.Reader, options Options) ([]Record, error) {
 	decoded, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
@@ -97,8 +97,8 @@ func TypeOf(name string) (string, error) {
 // maxListed keeps a file that is wrong on every line from filling the screen.
 const maxListed = 20
 
-// Faults is what is wrong with an input.
-type Faults struct {
+// FaultsError is what is wrong with an input.
+type FaultsError struct {
 	Listed []Fault // the first few
 	Count  int
 }
@@ -109,17 +109,17 @@ type Fault struct {
 	Message string
 }
 
-func (f *Faults) addf(line int, format string, args ...any) {
+func (f *FaultsError) addf(line int, format string, args ...any) {
 	f.Count++
 	if len(f.Listed) < maxListed {
 		f.Listed = append(f.Listed, Fault{line, fmt.Sprintf(format, args...)})
 	}
 }
 
-func (f *Faults) Error() string {
-	lines := make([]string, len(f.Listed))
-	for i, fault := range f.Listed {
-		lines[i] = fmt.Sprintf("line %d: %s", fault.Line, fault.Message)
+func (f *FaultsError) Error() string {
+	var lines []string
+	for _, fault := range f.Listed {
+		lines = append(lines, fmt.Sprintf("line %d: %s", fault.Line, fault.Message))
 	}
 	if more := f.Count - len(f.Listed); more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))

@@ -102,13 +102,14 @@ func TestFaultsNameTheirLine(t *testing.T) {
 	}{
 		{received, header + "a,1.234\nb,\"1,234\"\nc,1,234\n", []string{`line 2: quantity "1.234" is ambiguous`, "write 1234 or 1,", `line 4: the row "c,1,234"`}},
 		{received, "sku,quantity,note\na,1,234,\n", []string{"line 2: the row"}},
-		{received, header + "a,2.5\nb,1E+3\nc,-1\nd\n", []string{`line 2: quantity "2.5"`, "line 3: quantity", "line 4: quantity must be from 1", "line 5: quantity is required"}},
+		{received, header + "a,2.5\nb,1E+3\nc,-1\nd\n", []string{`line 2: quantity "2.5"`, `line 3: quantity "1E+3" is in scientific`, "line 4: quantity must be from 1", "line 5: quantity is required"}},
 		{received, header + "1.23E+12,1\n#N/A,1\nTotal,2\n", []string{`line 2: sku "1.23E+12"`, "as text", "line 3: sku", "line 4: sku"}},
 		{received, header + "a,1\n\"b,2\nc,3\n", []string{"line 3: a quotation mark"}},
 		{received, header + "a,1\ncaf\xe9,1\n", []string{"line 3: this is not UTF-8"}},
 		{received, "s\x00k\x00u\x00", []string{"line 1: this is not UTF-8"}},
 		{received, "sku,qty,quantity\na,1,2\n", []string{"line 1: two columns"}},
 		{received, "tea,5\n", []string{"no header"}},
+		{received, "// May\n{}\n", []string{"line 1: JSON must begin"}},
 		{received, header, []string{"no records"}},
 		{counted, "Title\n" + header + "a,1\n", []string{"line 2: the header has no column on_hand"}},
 		{unnamed, header + "a,1\n", []string{"StockReceived or StockCounted"}},
@@ -139,7 +140,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 
 func TestTheListOfFaultsIsCapped(t *testing.T) {
 	_, err := inputfile.Read(strings.NewReader("sku,quantity\n"+strings.Repeat("a,x\n", 100)), received)
-	if faults, ok := errors.AsType[*inputfile.Faults](err); !ok || faults.Count != 100 || !strings.HasSuffix(err.Error(), "and 80 more") {
+	if faults, ok := errors.AsType[*inputfile.FaultsError](err); !ok || faults.Count != 100 || !strings.HasSuffix(err.Error(), "and 80 more") {
 		t.Errorf("got %v", err)
 	}
 }
