@@ -60,6 +60,9 @@ type subscriber struct {
 	out     chan *message.Message
 	unacked chan unacked
 	running sync.WaitGroup
+
+	routing sync.Mutex
+	closed  bool
 }
 
 // Subscribe pulls until the stop channel closes, and closes its own channel
@@ -75,8 +78,11 @@ func (s *subscriber) Subscribe(ctx context.Context, _ string) (<-chan *message.M
 		cancel()
 	})
 	s.running.Go(func() {
-		defer close(s.unacked)
 		s.node.keepUp(pulling, "waiting for the consumer", s.pull)
+		s.routing.Lock()
+		defer s.routing.Unlock()
+		s.closed = true
+		close(s.unacked)
 	})
 	s.running.Go(func() {
 		defer close(s.out)
@@ -97,47 +103,49 @@ func (s *subscriber) pull(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	created := consumer.CachedInfo().Created
-	messages, err := consumer.Messages(
+	// Not Messages: its buffer has no room for the broker's status messages, and drops under load.
+	pulling, err := consumer.Consume(s.route,
 		jetstream.PullMaxMessagesWithBytesLimit(maxBatch, maxUnackedBytes/2), jetstream.PullExpiry(10*time.Second))
 	if err != nil {
 		return err
 	}
-	defer messages.Stop()
-
-	ctx, lost := context.WithCancelCause(ctx)
-	defer lost(nil)
-	go func() {
-		for ctx.Err() == nil {
-			select {
-			case <-ctx.Done():
-			case <-time.After(checkEvery):
-				if info, err := consumer.Info(ctx); err != nil {
-					lost(err)
-				} else if !info.Created.Equal(created) {
-					lost(jetstream.ErrConsumerDeleted)
-				}
-			}
-		}
+	stopped := pulling.Closed()
+	defer func() {
 		// What was pulled is handled now, or it would sit out the ack wait.
-		messages.Drain()
-		time.AfterFunc(time.Second, messages.Stop) // a drain needs a broker that answers
+		pulling.Drain()
+		select {
+		case <-stopped:
+		case <-time.After(time.Second): // a drain needs a broker that answers
+		}
 	}()
 
 	s.node.consuming.Store(true)
 	defer s.node.consuming.Store(false)
-	for {
-		pulled, err := messages.Next()
-		if err != nil {
-			lost(err)
-			return context.Cause(ctx)
+	for created := consumer.CachedInfo().Created; ; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-stopped:
+			return jetstream.ErrConsumerDeleted
+		case <-time.After(checkEvery):
 		}
-		s.route(pulled)
+		info, err := consumer.Info(ctx)
+		if err != nil {
+			return err
+		}
+		if !info.Created.Equal(created) {
+			return jetstream.ErrConsumerDeleted
+		}
 	}
 }
 
 func (s *subscriber) route(pulled jetstream.Msg) {
+	s.routing.Lock()
+	defer s.routing.Unlock()
 	place, err := pulled.Metadata()
+	if s.closed {
+		return // it outlasted the drain, and will be delivered again
+	}
 	if err != nil {
 		return // not from the stream: somebody published to our inbox
 	}
