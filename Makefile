@@ -1,11 +1,13 @@
-# make build   writes bin/rondo
-# make demo    places four orders on a throwaway stack
-# make test    runs every test; RACE=1 adds the race detector
-# make lint    runs golangci-lint and go vet
+# make build         writes bin/rondo
+# make demo          places four orders on a throwaway stack
+# make test          runs every test that needs no Docker; RACE=1 adds the race detector
+# make test-compose  tests docker-compose.yml; IMAGES=official pulls the real images
+# make lint          runs golangci-lint and go vet
 
-TOOLS := bin/tools
+TOOLS   := bin/tools
+COMPOSE := github.com/docker/compose/v2
 
-.PHONY: build demo test lint tools clean
+.PHONY: build demo test test-compose lint tools clean
 
 build:
 	GOWORK=off go build -o bin/rondo ./cmd/rondo
@@ -16,9 +18,15 @@ demo: build
 test: $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats
 	$(TOOLS)/gotestsum --format pkgname -- $(if $(filter 1,$(RACE)),-race) -timeout 15m work
 
+# The prune removes the build stages that the test's builds leave behind.
+test-compose: $(TOOLS)/gotestsum $(TOOLS)/nats $(TOOLS)/docker-compose
+	images=$$($(if $(filter official,$(IMAGES)),true,deploy/standins/build.sh)) || exit; \
+	trap 'docker image prune --force --filter label=rondo.standin >/dev/null' EXIT; \
+	env $$images $(TOOLS)/gotestsum --format testname -- -tags compose -count 1 -timeout 15m ./tests/compose
+
 lint: $(TOOLS)/golangci-lint
-	$(TOOLS)/golangci-lint run ./...
-	go vet work
+	$(TOOLS)/golangci-lint run --build-tags compose ./...
+	go vet -tags compose work
 
 tools: $(TOOLS)/golangci-lint $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats
 
@@ -34,3 +42,9 @@ $(TOOLS)/nats:          PACKAGE := github.com/nats-io/natscli/nats
 # product's versions. The rename lets test packages ask for a tool side by side.
 $(TOOLS)/%: tools/go.mod
 	GOWORK=off go build -C tools -o ../$@.$$$$ $(PACKAGE) && mv -f $@.$$$$ $@
+
+# Compose has a module of its own, so that it keeps the libraries it was released
+# with. It is large and mostly waits, so optimising it is not worth the time.
+$(TOOLS)/docker-compose: tools/compose/go.mod
+	GOWORK=off CGO_ENABLED=0 go build -C tools/compose -o ../../$@ -gcflags='all=-N -l -dwarf=false' \
+		-ldflags="-s -w -X $(COMPOSE)/internal.Version=$$(awk '$$1 == "$(COMPOSE)" {print $$2}' $<)" $(COMPOSE)/cmd
