@@ -63,7 +63,7 @@ func start(t *testing.T, program string) *stack {
 			t.Log(s.compose(t, "logs", "--no-color", "--tail=30"))
 		}
 		s.compose(t, "down", "--volumes", "--remove-orphans", "--timeout=1")
-		s.run(t, "docker", "image", "rm", "--no-prune", project)
+		s.run(t, "docker", "image", "rm", project)
 	})
 	s.typed(t, upCommand)
 	return s
