@@ -17,7 +17,7 @@ func Decode(eventType string, data []byte) (Event, error) {
 	}
 	if rest, ok := strings.CutPrefix(eventType, typePrefix); ok {
 		service, name, _ := strings.Cut(rest, ".")
-		if decode, ok := serviceDecoders[name]; ok && service != "shop" && checkID(service) == nil {
+		if decode, ok := serviceDecoders[name]; ok && service != "shop" && service != "console" && checkID(service) == nil {
 			return decode(service, data)
 		}
 	}
@@ -29,6 +29,9 @@ var decoders = byType(
 	input(readCancellationRequested),
 	input(readStockReceived),
 	input(readStockCounted),
+	input(readReviewResolved),
+	input(readReplayRequested),
+	input(readDiscardRequested),
 
 	own[OrderCreated](),
 	own[OrderRejected](),
@@ -51,12 +54,15 @@ var decoders = byType(
 	own[PaymentFailed](),
 	own[PaymentCaptureFailed](),
 	own[PaymentSkipped](),
+	own[PaymentCompensationFailed](),
 
 	own[DeliveryScheduled](),
 	own[DeliveryCancelled](),
 	own[DeliveryDispatched](),
 	own[DeliveryFailed](),
 	own[DeliverySkipped](),
+	own[DispatchFailed](),
+	own[DeliveryCompensationFailed](),
 )
 
 type decodeFunc func(data []byte) (Event, error)
@@ -74,7 +80,7 @@ func byType(all ...decoder) map[string]decodeFunc {
 	return index
 }
 
-// input makes the decoder for something that a shop sends.
+// input makes the decoder for something that a shop or an operator sends.
 func input[E Event](read func(object) E) decoder {
 	var zero E
 	return decoder{zero.EventType(), func(data []byte) (Event, error) {

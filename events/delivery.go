@@ -62,3 +62,30 @@ func (DeliverySkipped) EventType() string { return "rondo.event.delivery.Deliver
 
 // Key implements [Keyed].
 func (e DeliverySkipped) Key() string { return e.OrderID }
+
+// DispatchFailed says that the parcel of a completed order will not be sent.
+type DispatchFailed struct {
+	OrderID string `json:"order_id"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// EventType implements [Event].
+func (DispatchFailed) EventType() string { return "rondo.event.delivery.DispatchFailed" }
+
+// Key implements [Keyed].
+func (e DispatchFailed) Key() string { return e.OrderID }
+
+// DeliveryCompensationFailed says that a booking may still stand, and is under review.
+type DeliveryCompensationFailed struct {
+	OrderID  string `json:"order_id"`
+	ReviewID string `json:"review_id"`
+}
+
+// EventType implements [Event].
+func (DeliveryCompensationFailed) EventType() string {
+	return "rondo.event.delivery.DeliveryCompensationFailed"
+}
+
+// Key implements [Keyed].
+func (e DeliveryCompensationFailed) Key() string { return e.OrderID }

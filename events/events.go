@@ -6,6 +6,8 @@
 // always passed as values.
 package events
 
+import "time"
+
 // Event is the data of one message.
 type Event interface {
 	// EventType returns the CloudEvents type, which is also the NATS subject,
@@ -14,7 +16,7 @@ type Event interface {
 }
 
 // Keyed is an event about one order or one SKU. That is every event but
-// [MessageDeadLettered].
+// those about dead letters.
 type Keyed interface {
 	Event
 	// Key returns the order id, or the SKU for [StockReceived], [StockCounted]
@@ -41,3 +43,7 @@ const (
 	// MaxItems × MaxQuantity × MaxWeightGrams = 10^18 and fits in an int64.
 	MaxWeightGrams = 1_000_000_000
 )
+
+// MaxHold is how far ahead an order's HoldUntil may be. That takes a clock, so
+// the order service checks it and [Decode] does not.
+const MaxHold = 4 * 24 * time.Hour

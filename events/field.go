@@ -5,6 +5,7 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -176,6 +177,21 @@ func (f field) code(want string, known func(string) bool) string {
 		return ""
 	}
 	return code
+}
+
+// moment reads an RFC 3339 time, and gives it in UTC.
+func (f field) moment() time.Time {
+	text := f.text()
+	if text == "" {
+		return time.Time{}
+	}
+	at, err := time.Parse(time.RFC3339, strings.ToUpper(text))
+	// An offset can move a time out of the years that RFC 3339 can write.
+	if at = at.UTC(); err != nil || at.Year() < 0 || at.Year() > 9999 {
+		f.failf("must be an RFC 3339 time with an offset, such as 2030-01-31T09:00:00+09:00, not %s", f.describe())
+		return time.Time{}
+	}
+	return at
 }
 
 func (f field) count(least, most int64) int64 {

@@ -61,6 +61,7 @@ func readOrderRequested(in object) OrderRequested {
 	}
 
 	order.ShippingAddress = readAddress(in.required("shipping_address").object())
+	order.HoldUntil = in.optional("hold_until").moment()
 	order.Metadata = readMetadata(in.optional("metadata").object())
 	if in.faults.count == 0 && len(in.raw) > alwaysFitsBytes && !fits(order) {
 		in.faults.addf("data", "is too large: the events about this order would pass %d bytes", maxDataBytes)

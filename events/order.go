@@ -1,5 +1,7 @@
 package events
 
+import "time"
+
 // Order is what a customer bought. Money is in minor units of Currency.
 type Order struct {
 	OrderID         string            `json:"order_id"`
@@ -10,6 +12,7 @@ type Order struct {
 	Total           int64             `json:"total"`
 	Payment         Payment           `json:"payment,omitzero"` // may be empty when Total is 0
 	ShippingAddress Address           `json:"shipping_address"`
+	HoldUntil       time.Time         `json:"hold_until,omitzero"` // the capture waits for it; in UTC
 	Metadata        map[string]string `json:"metadata,omitempty"`
 }
 

@@ -47,6 +47,8 @@ func checkOwn(event Event) error {
 		return named("sku", checkID(e.SKU))
 	case MessageDeadLettered:
 		return named("dead_letter_id", checkID(e.DeadLetterID))
+	case DeadLetterClosed:
+		return named("dead_letter_id", checkID(e.DeadLetterID))
 	case Keyed:
 		return named("order_id", checkID(e.Key()))
 	}

@@ -95,3 +95,17 @@ func (PaymentSkipped) EventType() string { return "rondo.event.payment.PaymentSk
 
 // Key implements [Keyed].
 func (e PaymentSkipped) Key() string { return e.OrderID }
+
+// PaymentCompensationFailed says that money may still be held or taken, and is under review.
+type PaymentCompensationFailed struct {
+	OrderID  string `json:"order_id"`
+	ReviewID string `json:"review_id"`
+}
+
+// EventType implements [Event].
+func (PaymentCompensationFailed) EventType() string {
+	return "rondo.event.payment.PaymentCompensationFailed"
+}
+
+// Key implements [Keyed].
+func (e PaymentCompensationFailed) Key() string { return e.OrderID }

@@ -1,6 +1,11 @@
 package events
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
+
+const queryPrefix = "rondo.query."
 
 // The NATS subjects of the queries.
 const (
@@ -30,6 +35,29 @@ type StockQuery struct {
 func (q *StockQuery) UnmarshalJSON(data []byte) (err error) {
 	q.SKU, err = readQuery(data, "sku")
 	return err
+}
+
+// MaxListLimit is the default and the largest Limit of a [ListQuery]. A page
+// of that many reviews fits in a NATS message even if their errors are long.
+const MaxListLimit = 50
+
+// ListQuery asks for one page of a list.
+type ListQuery struct {
+	// After is the last id of the page before: an order's for reviews, a dead
+	// letter's for dead letters.
+	After string `json:"after,omitzero"`
+	Limit int    `json:"limit,omitzero"`
+}
+
+// UnmarshalJSON reads and validates the query, and fills in the default limit.
+func (q *ListQuery) UnmarshalJSON(data []byte) error {
+	in, err := parseInput(data)
+	if err != nil {
+		return err
+	}
+	q.After = in.optional("after").id()
+	q.Limit = cmp.Or(int(in.optional("limit").count(1, MaxListLimit)), MaxListLimit)
+	return in.faults.err()
 }
 
 func readQuery(data []byte, name string) (string, error) {
@@ -106,4 +134,5 @@ type StepStatus struct {
 	Attempts    int       `json:"attempts,omitzero"`
 	LastError   string    `json:"last_error,omitzero"`
 	NextTryAt   time.Time `json:"next_try_at,omitzero"`
+	ReviewID    string    `json:"review_id,omitzero"`
 }

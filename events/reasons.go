@@ -21,6 +21,7 @@ const (
 	ReasonUnknownSKU             = "unknown_sku"
 	ReasonIntentMismatch         = "intent_mismatch"
 	ReasonAuthenticationRequired = "authentication_required"
+	ReasonGivenUp                = "given_up" // by an operator
 )
 
 // The values of FailedStep in [OrderCancelled] and [OrderStatus].

@@ -3,6 +3,7 @@ package events_test
 import (
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
@@ -18,6 +19,8 @@ const (
 	blankLines    = `{"order_id":"","items":[]}`
 	blankPayment  = `{"order_id":"","provider_ref":"","amount":0,"currency":""}`
 	blankFailure  = `{"order_id":"","reason":"","message":""}`
+	blankReview   = `{"order_id":"","review_id":""`
+	blankRequest  = `{"service":"","dead_letter_id":"","operator":""}`
 	blankDelivery = `{"order_id":"","provider_ref":""}`
 )
 
@@ -54,6 +57,15 @@ var catalogue = []struct {
 	{events.DeliveryDispatched{}, "delivery.DeliveryDispatched", blankDelivery},
 	{events.DeliveryFailed{}, "delivery.DeliveryFailed", blankFailure},
 	{events.DeliverySkipped{}, "delivery.DeliverySkipped", blankID},
+	{events.DispatchFailed{}, "delivery.DispatchFailed", blankFailure},
+	{events.PaymentCompensationFailed{}, "payment.PaymentCompensationFailed", blankReview + `}`},
+	{events.DeliveryCompensationFailed{}, "delivery.DeliveryCompensationFailed", blankReview + `}`},
+	{events.ReviewResolved{}, "console.ReviewResolved", blankReview + `,"decision":"","operator":""}`},
+	{events.ReviewOpened{Service: "payment"}, "payment.ReviewOpened", blankReview + `,"call":"","attempts":0,"error":""}`},
+	{events.ReviewClosed{Service: "delivery"}, "delivery.ReviewClosed", blankReview + `,"call":"","attempts":0,"decision":""}`},
+	{events.ReplayRequested{}, "console.ReplayRequested", blankRequest},
+	{events.DiscardRequested{}, "console.DiscardRequested", blankRequest},
+	{events.DeadLetterClosed{Service: "order"}, "order.DeadLetterClosed", `{"dead_letter_id":"","decision":"","operator":""}`},
 	{events.MessageDeadLettered{Service: "loyalty"}, "loyalty.MessageDeadLettered", `{"dead_letter_id":"","subject":"","error":""}`},
 }
 
@@ -99,11 +111,8 @@ func TestRoundTrip(t *testing.T) {
 				if err != nil || !reflect.DeepEqual(got, want) {
 					t.Fatalf("seed %d: got %+v, %v\nwant %+v", seed, got, err, want)
 				}
-				// The id or SKU is the first field, in an embedded order too.
-				key := reflect.ValueOf(want)
-				for key.Kind() == reflect.Struct {
-					key = key.Field(0)
-				}
+				// The key is a field of the event, or of its embedded order.
+				key := reflect.ValueOf(want).FieldByNameFunc(func(name string) bool { return name == "OrderID" || name == "SKU" })
 				if keyed, ok := got.(events.Keyed); ok && keyed.Key() != key.String() {
 					t.Fatalf("seed %d: key %q, want %q", seed, keyed.Key(), key)
 				}
@@ -121,17 +130,23 @@ func drawEvent(t *rapid.T, zero events.Event) events.Event {
 	switch event := value.Interface().(type) {
 	case *events.OrderRequested:
 		makeValid(t, &event.Order)
-	case *events.MessageDeadLettered:
-		event.Service = rapid.SampledFrom([]string{"order", "payment", "loyalty"}).Draw(t, "service")
+	case *events.ReviewResolved:
+		event.Decision = rapid.SampledFrom([]string{"retry", "succeeded", "failed"}).Draw(t, "decision")
+	case *events.MessageDeadLettered, *events.DeadLetterClosed, *events.ReviewOpened, *events.ReviewClosed:
+		value.Elem().FieldByName("Service").SetString(rapid.SampledFrom([]string{"order", "payment", "loyalty"}).Draw(t, "service"))
 	}
 	return value.Elem().Interface().(events.Event)
 }
 
 func fill(t *rapid.T, v reflect.Value) {
+	if at, ok := v.Addr().Interface().(*time.Time); ok {
+		*at = time.Unix(0, rapid.Int64().Draw(t, "time")).UTC()
+		return
+	}
 	switch v.Kind() {
 	case reflect.String:
 		v.SetString(text.Draw(t, "text"))
-	case reflect.Int64:
+	case reflect.Int, reflect.Int64:
 		v.SetInt(rapid.Int64Range(1, 100_000).Draw(t, "number"))
 	case reflect.Map:
 		v.Set(reflect.ValueOf(rapid.MapOfN(text, text, 1, 3).Draw(t, "map")))

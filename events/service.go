@@ -6,17 +6,13 @@ var serviceDecoders = map[string]func(service string, data []byte) (Event, error
 	"MessageDeadLettered": func(service string, data []byte) (Event, error) {
 		return decodeOwn(MessageDeadLettered{Service: service}, data)
 	},
-}
-
-// MessageDeadLettered says that a service has stored a message it could not use.
-type MessageDeadLettered struct {
-	Service      string `json:"-"` // carried by the type
-	DeadLetterID string `json:"dead_letter_id"`
-	Subject      string `json:"subject"`
-	Error        string `json:"error"`
-}
-
-// EventType implements [Event].
-func (e MessageDeadLettered) EventType() string {
-	return typePrefix + e.Service + ".MessageDeadLettered"
+	"DeadLetterClosed": func(service string, data []byte) (Event, error) {
+		return decodeOwn(DeadLetterClosed{Service: service}, data)
+	},
+	"ReviewOpened": func(service string, data []byte) (Event, error) {
+		return decodeOwn(ReviewOpened{Service: service}, data)
+	},
+	"ReviewClosed": func(service string, data []byte) (Event, error) {
+		return decodeOwn(ReviewClosed{Service: service}, data)
+	},
 }

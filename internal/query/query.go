@@ -28,11 +28,15 @@ type Endpoint struct {
 }
 
 // Handle makes an endpoint of a function. A request that does not unmarshal is
-// answered 400, ErrNotFound 404, and any other error 503.
+// answered 400, ErrNotFound 404, and any other error 503. An empty request reads as {}.
 func Handle[Request, Reply any](subject string, answer func(context.Context, Request) (Reply, error)) Endpoint {
 	return Endpoint{subject, func(r micro.Request) {
 		var request Request
-		if err := json.Unmarshal(r.Data(), &request); err != nil {
+		data := r.Data()
+		if len(data) == 0 {
+			data = []byte("{}")
+		}
+		if err := json.Unmarshal(data, &request); err != nil {
 			fail(r, "400", explain(err))
 			return
 		}
