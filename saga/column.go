@@ -50,7 +50,10 @@ func columnFor(t reflect.Type) column {
 			at, _ := reflect.TypeAssert[time.Time](field)
 			return pgtype.Timestamptz{Time: at, Valid: !at.IsZero()}
 		})
-		c.target = func(field reflect.Value) any { return timeTarget{field} }
+		c.target = func(field reflect.Value) any {
+			at, _ := reflect.TypeAssert[*time.Time](field.Addr())
+			return timeTarget{at}
+		}
 		return c
 	}
 	return column{
@@ -85,11 +88,11 @@ func gather[V any](value func(reflect.Value) (V, error)) func(reflect.Value, int
 	}
 }
 
-type timeTarget struct{ field reflect.Value }
+type timeTarget struct{ at *time.Time }
 
 func (t timeTarget) ScanTimestamptz(v pgtype.Timestamptz) error {
 	if v.Valid {
-		t.field.Set(reflect.ValueOf(v.Time.UTC()))
+		*t.at = v.Time.UTC()
 	}
 	return nil
 }

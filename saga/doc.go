@@ -7,4 +7,10 @@
 // A call to the [Provider] is recorded before it is made, and is made outside
 // any transaction. It ends done, refused or unknown. After an unknown result it
 // is looked up, then tried again with the same idempotency key and request.
+//
+// When its tries run out, or a compensation is refused, a [Review] opens. Slow
+// tries go on, and any result closes it; so does an operator's [Resolution].
+//
+// Because the rules and the life of a call are pure, package sagatest can explore
+// every order in which a saga's events, results, timers and decisions may come.
 package saga

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/rondo-saga/rondo/outbox"
@@ -42,7 +43,7 @@ func (e *engine[B]) Decode(ev event.Event) (string, Event, error) { return e.Par
 
 func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.Message) error {
 	keys := keysOf(messages)
-	env, identity := Env{Limits: e.Limits}, ""
+	env, identity := Env{Limits: e.Limits, NewReviewID: e.newReviewID}, ""
 	lock(tx, keys)
 	// The database's clock is the one that all replicas share.
 	tx.Queue(`SELECT clock_timestamp(), id::text FROM saga_identity`).QueryRow(func(row pgx.Row) error {
@@ -65,6 +66,8 @@ func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.
 		case returned:
 			input.freeSlot() // not sooner, so that the instance's next call can have it
 			m.Data = input.Tried
+		case Woken:
+			m.Cause = s.cause()
 		case swept:
 			sweptKeys[m.Key] = true
 			if !s.InFlight || env.Now.Before(s.DueAt) {
@@ -72,7 +75,7 @@ func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.
 			}
 			m.Data, m.Cause = Tried{Attempt: s.Attempt(m.Key), Err: errLost}, s.cause()
 		}
-		env.Jitter = rand.Float64() //nolint:gosec // not a secret
+		env.Cause, env.Jitter = m.Cause, rand.Float64()
 		if err := e.step(tx, book, s, m, env); err != nil {
 			return err
 		}
@@ -90,9 +93,6 @@ func (e *engine[B]) step(tx *outbox.Tx, book *B, s *State, m outbox.Message, env
 	if rejection != nil {
 		tx.Reject(m, rejection)
 		return nil // the batch goes on
-	}
-	if s.Call != "" && s.Trace == "" {
-		s.CauseID, s.Trace = m.Cause.ID, m.Cause.Trace
 	}
 	for _, ev := range published {
 		if err := tx.Publish(m.Key, m.Cause, ev); err != nil {
@@ -118,7 +118,7 @@ func (e *engine[B]) beginTries(tx *outbox.Tx, open *Rows[State], keys []string, 
 	}
 	waiting := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
 		s := open.Get(key)
-		return s.Call == "" || s.InFlight
+		return s.NextTry().IsZero()
 	})
 	slices.SortFunc(waiting, func(a, b string) int {
 		return cmp.Or(cmp.Compare(rankOf(a), rankOf(b)), open.Get(a).DueAt.Compare(open.Get(b).DueAt))
@@ -144,6 +144,11 @@ func (e *engine[B]) beginTries(tx *outbox.Tx, open *Rows[State], keys []string, 
 	if leftOver {
 		tx.After(func(bool) { e.caller.wakeSweeper() })
 	}
+}
+
+// newReviewID begins with the service's name, by which a decision finds its way back.
+func (e *engine[B]) newReviewID() string {
+	return e.caller.node.Config().Service + "-" + uuid.Must(uuid.NewV7()).String()
 }
 
 func (s *State) cause() outbox.Cause { return outbox.Cause{ID: s.CauseID, Trace: s.Trace} }

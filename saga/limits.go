@@ -11,8 +11,10 @@ type Limits struct {
 	Concurrency int
 	// Timeout bounds one try, its lookup included. The default is 15 seconds.
 	Timeout time.Duration
-	// Backoff is the wait after the first try. It doubles up to BackoffMax. The
-	// defaults are 1 second and 5 minutes.
+	// Attempts is how many tries are made before a review opens. The default is 8.
+	Attempts int
+	// Backoff is the wait after the first try. It doubles up to BackoffMax, which is
+	// also the pace under review. The defaults are 1 second and 5 minutes.
 	Backoff, BackoffMax time.Duration
 }
 
@@ -22,11 +24,15 @@ const (
 	leaseMargin = 2 * time.Second
 	// maxRetryAfter keeps one wild header from parking a call for good.
 	maxRetryAfter = time.Hour
+	// slowTriesFor is how long a call is still tried under review. Providers keep
+	// an idempotency key for about that long.
+	slowTriesFor = 24 * time.Hour
 )
 
 func (l Limits) withDefaults() Limits {
 	l.Concurrency = cmp.Or(l.Concurrency, 32)
 	l.Timeout = cmp.Or(l.Timeout, 15*time.Second)
+	l.Attempts = cmp.Or(l.Attempts, 8)
 	l.Backoff = cmp.Or(l.Backoff, time.Second)
 	l.BackoffMax = cmp.Or(l.BackoffMax, 5*time.Minute)
 	return l
@@ -37,9 +43,11 @@ func (l Limits) lease() time.Duration { return l.withDefaults().Timeout + leaseM
 
 // backoff returns the wait after a number of tries. Jitter takes off up to a
 // quarter, so that calls which failed together do not return together.
-func (l Limits) backoff(tries int, jitter float64) time.Duration {
-	l = l.withDefaults()
+func (l Limits) backoff(tries int, underReview bool, jitter float64) time.Duration {
 	wait := l.Backoff
+	if underReview {
+		wait = l.BackoffMax
+	}
 	for ; tries > 1 && wait < l.BackoffMax; tries-- {
 		wait *= 2
 	}

@@ -1,47 +1,34 @@
 package saga
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/rondo-saga/rondo/outbox"
 )
 
-// This file is the life of a call, as a pure state machine:
+// This file and review.go are the life of a call, as a pure state machine:
 //
 //	waiting ──Begin──▶ in flight ──done or refused──▶ closed
 //	   ▲                   │
 //	   └─────unknown───────┘
 //
-// [Run] drives it from PostgreSQL, and package sagatest from memory.
-
-// State is what is open for one instance. It is zero if nothing is.
-type State struct {
-	Call    string `db:"call"`
-	Request []byte `db:"request"`
-	Urgent  bool   `db:"urgent"`
-	// KeyEpoch counts the idempotency keys that the call has given up.
-	KeyEpoch int  `db:"key_epoch"`
-	Tries    int  `db:"tries"`
-	InFlight bool `db:"in_flight"`
-	// DueAt is when the next try may begin, or when the one in flight is taken for lost.
-	DueAt time.Time `db:"due_at"`
-	// Since is the instance's place in the line for a slot. A call that follows
-	// another keeps it, so that under overload work is finished before more is begun.
-	Since     time.Time `db:"since"`
-	LastError string    `db:"last_error"`
-	CauseID   string    `db:"cause_id"`
-	Trace     string    `db:"trace"`
-}
+// When the tries run out, a review opens beside that loop, which goes on slowly.
+// [Run] drives the machine from PostgreSQL, and package sagatest from memory.
 
 // Env is what the machine takes from outside, so that it stays pure.
 type Env struct {
 	Now    time.Time
 	Limits Limits
+	// Cause is that of the input.
+	Cause outbox.Cause
 	// Jitter is a random number from 0 to 1.
 	Jitter float64
+	// NewReviewID returns an id that no review has had.
+	NewReviewID func() string
 }
 
 // Tried reports how a try has ended: with a Result, or else with Err.
@@ -54,39 +41,139 @@ type Tried struct {
 // EventType implements [Event].
 func (Tried) EventType() string { return "saga.Tried" }
 
-// Step applies a heard event or a [Tried] to an instance, and returns the events
-// to publish or a rejection. It panics if the rules break the terms of [Effects].
-// Only a driver such as sagatest calls it.
+// Step applies an input to an instance: a heard event, a [Tried], a [Resolution]
+// or [Woken]. It returns the events to publish, or a rejection. It panics if the
+// rules break the terms of [Effects]. Only a driver such as sagatest calls it.
 func (r *Rules[B]) Step(book *B, s *State, key string, e Event, env Env) ([]Event, error) {
-	since := s.Since
-	if tried, ok := e.(Tried); ok {
+	t := turn[B]{rules: r, book: book, State: s, key: key, env: env, place: s.Since}
+	switch e := e.(type) {
+	case Tried:
 		// A try that was taken for lost no longer counts. The next one looks up what it did.
-		if !s.InFlight || !s.isOn(tried.Attempt) {
-			return nil, nil
+		if s.isOn(e.Attempt) {
+			t.endTry(e)
 		}
-		e = s.end(r.spec(s.Call), tried, env)
+	case resolver:
+		t.rejection = t.resolve(e.resolution())
+	case Woken:
+		if !s.WakeAt.IsZero() && !env.Now.Before(s.WakeAt) {
+			t.stopTimer()
+			t.tell(e)
+		}
+	default:
+		t.tell(e)
+	}
+	if t.rejection != nil {
+		return nil, t.rejection
+	}
+	return t.events, nil
+}
+
+// A turn is one input's way through the machine.
+type turn[B any] struct {
+	*State
+	rules *Rules[B]
+	book  *B
+	key   string
+	env   Env
+	place time.Time // in the line for a slot, before this turn
+
+	events    []Event
+	rejection error
+}
+
+func (t *turn[B]) endTry(tried Tried) {
+	t.InFlight = false
+	r := tried.Result
+	switch {
+	case tried.Err == nil && (!r.Refused || !t.rules.spec(t.Call).MustSucceed):
+		t.closeReview(Answered, "")
+		t.finish(r)
+		return
+	case tried.Err == nil && !t.Refused:
+		if t.Decision == "" {
+			t.closeReview(Answered, "") // the refusal is news, and gets a review of its own
+		}
+		t.Refused, t.LastError = true, clip(fmt.Sprintf("refused (%s): %s", r.Code, r.Message))
+	case !t.Refused:
+		t.LastError = clip(tried.Err.Error())
+		if hintOf(tried.Err).KeySpent {
+			t.KeyEpoch++
+		}
+	}
+	if t.Decision != "" {
+		t.settle(t.Decision, t.Operator)
+		return
 	}
 
-	fx := r.Decide(book, Input{Key: key, Event: e, Now: env.Now, Call: Progress{s.Call, s.Tries > 0, s.InFlight}})
-	if fx.Reject != nil {
-		return nil, fx.Reject
+	call := t.Call
+	if t.tell(Unknown{}); t.Call != call || t.Tries == 0 {
+		return // the rules have moved on
+	}
+	limits := t.env.Limits.withDefaults()
+	if t.ReviewID == "" && (t.Refused || t.Tries-t.Forgiven >= limits.Attempts) {
+		t.openReview()
+	}
+	wait := limits.backoff(t.Tries-t.Forgiven, t.ReviewID != "", t.env.Jitter)
+	t.DueAt = t.env.Now.Add(max(wait, min(hintOf(tried.Err).RetryAfter, maxRetryAfter)))
+	if t.ReviewID != "" && t.DueAt.Sub(t.ReviewAt) > slowTriesFor {
+		t.DueAt = time.Time{}
+	}
+}
+
+// finish closes the call, and gives the rules its result.
+func (t *turn[B]) finish(r Result) {
+	r.Call = t.Call
+	t.closeCall()
+	t.tell(r)
+}
+
+// tell gives the rules an input, and carries out their effects.
+func (t *turn[B]) tell(e Event) {
+	fx := t.rules.Decide(t.book, Input{Key: t.key, Event: e, Now: t.env.Now, Call: Progress{t.Call, t.Tries > 0, t.InFlight}})
+	if t.rejection = fx.Reject; t.rejection != nil {
+		return
 	}
 	if fx.Call != nil || fx.DropCall {
-		if s.InFlight {
-			panic(fmt.Sprintf("saga: the rules ended the call %q while a try was in flight", s.Call))
+		if t.InFlight {
+			panic(fmt.Sprintf("saga: the rules ended the call %q while a try was in flight", t.Call))
 		}
-		*s = State{}
+		t.closeReview(Withdrawn, "")
+		t.closeCall()
+	}
+	if fx.StopTimer {
+		t.stopTimer()
+	}
+	if fx.Call != nil || !fx.WakeAt.IsZero() {
+		if t.key == "" {
+			panic("saga: the rules started a call or a timer for no instance")
+		}
+		t.CauseID, t.Trace = t.env.Cause.ID, t.env.Cause.Trace
 	}
 	if fx.Call != nil {
-		if key == "" {
-			panic(fmt.Sprintf("saga: the rules started the call %q for no instance", fx.Call.Name))
-		}
-		if since.IsZero() {
-			since = env.Now
-		}
-		s.open(r.spec(fx.Call.Name), fx.Call.Request, since)
+		t.openCall(*fx.Call)
 	}
-	return fx.Events, nil
+	if !fx.WakeAt.IsZero() {
+		t.WakeAt = fx.WakeAt
+	}
+	t.events = append(t.events, fx.Events...)
+}
+
+func (t *turn[B]) openCall(c Call) {
+	request, err := json.Marshal(c.Request, json.Deterministic(true))
+	if err != nil {
+		panic(fmt.Sprintf("saga: the request of %q: %v", c.Name, err))
+	}
+	if t.place.IsZero() {
+		t.place = t.env.Now
+	}
+	t.Call, t.Request, t.Urgent = c.Name, request, t.rules.spec(c.Name).Urgent
+	t.DueAt, t.Since = t.place, t.place
+}
+
+func (t *turn[B]) stopTimer() {
+	if t.WakeAt = (time.Time{}); t.Call == "" {
+		*t.State = State{}
+	}
 }
 
 func (r *Rules[B]) spec(name string) CallSpec {
@@ -95,55 +182,4 @@ func (r *Rules[B]) spec(name string) CallSpec {
 		panic(fmt.Sprintf("saga: the call %q is not listed in Rules.Calls", name))
 	}
 	return r.Calls[i]
-}
-
-func (s *State) open(spec CallSpec, request any, since time.Time) {
-	encoded, err := json.Marshal(request, json.Deterministic(true))
-	if err != nil {
-		panic(fmt.Sprintf("saga: the request of %q: %v", spec.Name, err))
-	}
-	s.Call, s.Request, s.Urgent = spec.Name, encoded, spec.Urgent
-	s.DueAt, s.Since = since, since
-}
-
-// Due reports whether a try may begin.
-func (s *State) Due(now time.Time) bool {
-	return s.Call != "" && !s.InFlight && !now.Before(s.DueAt)
-}
-
-// Begin starts a try of a call that is due. The try may be made once that has been committed.
-func (s *State) Begin(key string, env Env) Attempt {
-	s.Tries++
-	s.InFlight = true
-	s.DueAt = env.Now.Add(env.Limits.lease())
-	return s.Attempt(key)
-}
-
-// Attempt returns the latest try.
-func (s *State) Attempt(key string) Attempt {
-	return Attempt{Key: key, Call: s.Call, Number: s.Tries, request: s.Request, epoch: s.KeyEpoch}
-}
-
-func (s *State) isOn(a Attempt) bool {
-	return s.Call == a.Call && s.Tries == a.Number && bytes.Equal(s.Request, a.request)
-}
-
-// end finishes the try in flight, and returns what the rules are told of it.
-func (s *State) end(spec CallSpec, t Tried, env Env) Event {
-	if t.Err == nil && t.Result.Refused && spec.MustSucceed {
-		t.Err = fmt.Errorf("refused (%s): %s", t.Result.Code, t.Result.Message)
-	}
-	if t.Err == nil {
-		t.Result.Call = s.Call
-		*s = State{}
-		return t.Result
-	}
-	hint := hintOf(t.Err)
-	if hint.KeySpent {
-		s.KeyEpoch++
-	}
-	s.InFlight = false
-	s.LastError = clip(t.Err.Error())
-	s.DueAt = env.Now.Add(max(env.Limits.backoff(s.Tries, env.Jitter), min(hint.RetryAfter, maxRetryAfter)))
-	return Unknown{}
 }

@@ -35,6 +35,7 @@ type Attempt struct {
 	request  []byte
 	epoch    int
 	identity string
+	lookOnly bool
 }
 
 // Decode reads the call's request into v.
@@ -80,11 +81,16 @@ func Try(ctx context.Context, p Provider, a Attempt) (t Tried) {
 	return Tried{a, r, err}
 }
 
+var errStillRefused = errors.New("nobody has done it by hand")
+
 func try(ctx context.Context, p Provider, a Attempt) (Result, error) {
 	if a.Number > 1 {
 		if r, found, err := lookUp(ctx, p, a); found || err != nil {
 			return r, err
 		}
+	}
+	if a.lookOnly {
+		return Result{}, errStillRefused
 	}
 	if err := ctx.Err(); err != nil {
 		return Result{}, err // another replica may have taken the call over

@@ -20,6 +20,9 @@ type Rules[B any] struct {
 	// clock or randomness. Events come in any order, and the same news may come
 	// twice under different ids.
 	Decide func(book *B, in Input) Effects
+	// Announce returns the events that tell others of a review, once as it opens
+	// and once as it closes. It must be pure and change nothing. It may be nil.
+	Announce func(book *B, r Review) []Event
 }
 
 // A CallSpec describes one kind of call to the provider.
@@ -28,15 +31,19 @@ type CallSpec struct {
 	// Urgent calls go first when the provider cannot keep up.
 	Urgent bool
 	// MustSucceed marks a call that the rules cannot do without, such as a
-	// compensation. They are never given its refusal: the call stays open.
+	// compensation. Its refusal opens a review instead of reaching them.
 	MustSucceed bool
+	// ByHand lets an operator say that the call has [Succeeded].
+	ByHand bool
+	// MayGiveUp lets an operator say that it has [Failed].
+	MayGiveUp bool
 }
 
 // An Input is one thing that has happened to one instance of the saga.
 type Input struct {
 	// Key names the instance: an order's id, say.
 	Key string
-	// Event is an event that was heard, a [Result] or an [Unknown].
+	// Event is an event that was heard, a [Result], [Unknown] or [Woken].
 	Event Event
 	// Call is the instance's open call. After a Result there is none.
 	Call Progress
@@ -71,6 +78,13 @@ type Result struct {
 // is tried again unless the rules replace or drop it.
 type Unknown struct{}
 
+// Woken says that the time asked for with [Effects.WakeAt] has come, and that the
+// service has read whatever was published until then.
+type Woken struct{}
+
+// EventType implements [Event].
+func (Woken) EventType() string { return "saga.Woken" }
+
 // EventType implements [Event].
 func (Result) EventType() string { return "saga.Result" }
 
@@ -84,6 +98,9 @@ type Effects struct {
 	Call *Call
 	// DropCall ends the open call without a result.
 	DropCall bool
+	// WakeAt sets the instance's one timer, which survives restarts.
+	WakeAt    time.Time
+	StopTimer bool
 	// Reject makes the input a dead letter. The decision must have changed nothing.
 	Reject error
 }

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/rondo-saga/rondo/outbox"
 )
@@ -59,21 +57,9 @@ func Run[B any](ctx context.Context, node *outbox.Node, p Participant[B], worker
 		return fmt.Errorf("saga: %w", err)
 	}
 	e := &engine[B]{Participant: p, caller: newCaller(node, p.Provider, p.Limits)}
+	workers = append(workers, func(ctx context.Context) { wakeOften(ctx, node) })
 	if len(p.Rules.Calls) > 0 {
 		workers = append(workers, e.caller.run)
 	}
 	return node.Run(ctx, e, workers...)
-}
-
-// ReadState returns what is open for an instance, for a query to report.
-func ReadState(ctx context.Context, db *pgxpool.Pool, key string) (State, error) {
-	return states.Get(ctx, db, key)
-}
-
-// NextTry returns when the open call is tried next. It is zero while a try is in flight.
-func (s *State) NextTry() time.Time {
-	if s.InFlight {
-		return time.Time{}
-	}
-	return s.DueAt
 }

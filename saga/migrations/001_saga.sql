@@ -12,11 +12,20 @@ CREATE TABLE saga_states (
     due_at     timestamptz,
     since      timestamptz,
     last_error text NOT NULL,
+    refused    boolean NOT NULL,
+    forgiven   integer NOT NULL,
+    review_id  text NOT NULL,
+    review_at  timestamptz,
+    decision   text NOT NULL,
+    operator   text NOT NULL,
+    wake_at    timestamptz,
     cause_id   text NOT NULL,
     trace      text NOT NULL,
     CHECK (NOT in_flight OR (call <> '' AND tries > 0 AND due_at IS NOT NULL))
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
 CREATE INDEX saga_states_due ON saga_states (in_flight, urgent, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX saga_states_wake ON saga_states (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX saga_states_review ON saga_states (key) WHERE review_id <> '';
 
 -- Idempotency keys are derived from this. It comes back with a backup, and it
 -- differs between databases that use the same instance keys at one provider.

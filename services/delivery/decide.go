@@ -5,6 +5,7 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/internal/wire"
 )
 
 // Rules returns the service's decisions.
@@ -13,13 +14,15 @@ func Rules() saga.Rules[Book] {
 		Hears: saga.Types(
 			events.OrderCreated{}, events.PaymentAuthorized{}, events.OrderCompleted{},
 			events.OrderCancelling{}, events.InventoryReservationFailed{}, events.PaymentFailed{}, events.PaymentCaptureFailed{},
+			events.ReviewResolved{},
 		),
 		Calls: []saga.CallSpec{
-			{Name: book},
-			{Name: cancel, Urgent: true, MustSucceed: true},
-			{Name: dispatch, MustSucceed: true},
+			{Name: book, MayGiveUp: true},
+			{Name: cancel, Urgent: true, MustSucceed: true, ByHand: true},
+			{Name: dispatch, MustSucceed: true, ByHand: true, MayGiveUp: true},
 		},
-		Decide: decide,
+		Decide:   decide,
+		Announce: announce,
 	}
 }
 
@@ -61,6 +64,10 @@ func decide(b *Book, in saga.Input) (fx saga.Effects) {
 }
 
 func (d *delivery) record(orderID string, r saga.Result) saga.Event {
+	if r.Refused && r.Call == dispatch {
+		d.State = stranded
+		return events.DispatchFailed{OrderID: orderID, Reason: r.Code, Message: r.Message}
+	}
 	if r.Refused {
 		d.State = failed
 		return events.DeliveryFailed{OrderID: orderID, Reason: r.Code, Message: r.Message}
@@ -77,4 +84,13 @@ func (d *delivery) record(orderID string, r saga.Result) saga.Event {
 	}
 	d.State = booked
 	return e
+}
+
+// announce also lets payment go on when the booking cannot be cancelled.
+func announce(b *Book, r saga.Review) []saga.Event {
+	news := []saga.Event{wire.Delivery.Announce(r, b.Get(r.Key).Booking)}
+	if r.Decision == "" && r.Call == cancel {
+		news = append(news, events.DeliveryCompensationFailed{OrderID: r.Key, ReviewID: r.ID})
+	}
+	return news
 }

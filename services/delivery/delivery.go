@@ -16,7 +16,8 @@ const (
 	unbooked   state = ""
 	booked     state = "booked"
 	dispatched state = "dispatched"
-	failed     state = "failed" // the booking was refused
+	failed     state = "failed"   // the booking was refused, or given up
+	stranded   state = "stranded" // the order is completed, but an operator gave up on its dispatch
 	cancelled  state = "cancelled"
 	skipped    state = "skipped" // undone before a booking was ever tried
 )
@@ -78,7 +79,7 @@ func (d *delivery) stepState(calling bool) events.StepState {
 	switch {
 	case d.State == dispatched:
 		return events.StateCompleted
-	case d.State == failed:
+	case d.State == failed || d.State == stranded:
 		return events.StateFailed
 	case d.State == cancelled:
 		return events.StateCompensated

@@ -27,12 +27,13 @@ type Config struct {
 
 // Run runs the service on node until ctx ends.
 func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
-	queries, err := query.Serve(node, query.Handle(events.QueryDelivery, status(node.Config().DB)))
+	db, rules := node.Config().DB, Rules()
+	queries, err := query.Serve(node, query.Handle(events.QueryDelivery, status(db)), wire.Delivery.ListReviews(db, rules.Calls, status(db)))
 	if err != nil {
 		return err
 	}
 	return saga.Run(ctx, node, saga.Participant[Book]{
-		Rules: Rules(), Decode: wire.Decode, Store: deliveries, Migrations: migrations,
+		Rules: rules, Decode: wire.Delivery.Decode, Overhears: wire.Decisions, Store: deliveries, Migrations: migrations,
 		Provider: newCarrier(cfg), Limits: cfg.Calls,
 	}, queries)
 }

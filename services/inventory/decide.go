@@ -14,6 +14,7 @@ func Rules() saga.Rules[Book] {
 			events.StockReceived{}, events.StockCounted{},
 			events.OrderCreated{}, events.OrderCompleted{},
 			events.OrderCancelling{}, events.PaymentFailed{}, events.PaymentVoided{}, events.PaymentRefunded{},
+			events.PaymentCompensationFailed{},
 		),
 		Decide: decide,
 	}
@@ -35,7 +36,7 @@ func decide(b *Book, in saga.Input) (fx saga.Effects) {
 		}
 	case events.OrderCompleted:
 		r.Completed = true
-	case events.OrderCancelling, events.PaymentFailed, events.PaymentVoided, events.PaymentRefunded:
+	case events.OrderCancelling, events.PaymentFailed, events.PaymentVoided, events.PaymentRefunded, events.PaymentCompensationFailed:
 		switch {
 		case r.Completed:
 		case r.State == waiting:

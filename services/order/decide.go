@@ -12,8 +12,8 @@ import (
 	"github.com/rondo-saga/rondo/saga"
 )
 
-// Rules returns the service's decisions.
-func Rules() saga.Rules[Book] {
+// Rules returns the service's decisions. An order that is still open after the deadline is cancelled.
+func Rules(deadline time.Duration) saga.Rules[Book] {
 	return saga.Rules[Book]{
 		Hears: append(saga.Types(
 			events.InventoryReserved{}, events.InventoryCommitted{},
@@ -22,8 +22,11 @@ func Rules() saga.Rules[Book] {
 			events.PaymentVoided{}, events.PaymentRefunded{}, events.PaymentSkipped{},
 			events.DeliveryScheduled{}, events.DeliveryDispatched{},
 			events.DeliveryFailed{}, events.DeliveryCancelled{}, events.DeliverySkipped{},
-		), "rondo.event.shop.>"), // all of it, so that a misspelt name is reported
-		Decide: decide,
+			events.DispatchFailed{},
+			events.ReviewOpened{Service: "payment"}, events.ReviewClosed{Service: "payment"},
+			events.ReviewOpened{Service: "delivery"}, events.ReviewClosed{Service: "delivery"},
+		), "rondo.event.shop.>", "rondo.event.console.>"), // all inputs, so that one which is nobody's is reported
+		Decide: func(b *Book, in saga.Input) saga.Effects { return decide(b, in, deadline) },
 	}
 }
 
@@ -32,15 +35,19 @@ type invalidRequest struct{ faults []events.FieldError }
 
 func (invalidRequest) EventType() string { return events.OrderRequested{}.EventType() }
 
-func decide(b *Book, in saga.Input) (fx saga.Effects) {
+func decide(b *Book, in saga.Input, deadline time.Duration) (fx saga.Effects) {
 	o := b.Get(in.Key)
 	switch e := in.Event.(type) {
 	case invalidRequest:
 		fx.Publish(events.OrderRejected{OrderID: in.Key, Reason: events.ReasonInvalid, Errors: e.faults})
 	case events.OrderRequested:
-		fx = o.request(e.Order)
+		fx = o.request(e.Order, in.Now, deadline)
 	case events.CancellationRequested:
 		fx = o.cancel(in.Key)
+	case saga.Woken:
+		// Also while a failure unwinds: a step that is down must not keep the stock held.
+		o.Status, o.Reason = events.StatusCancelling, cmp.Or(o.Reason, events.ReasonDeadline)
+		fx.Publish(events.OrderCancelling{OrderID: in.Key, Reason: events.ReasonDeadline})
 	default:
 		o.record(e, in.Now)
 	}
@@ -50,16 +57,16 @@ func decide(b *Book, in saga.Input) (fx saga.Effects) {
 	}
 	switch inventory, payment, delivery := o.steps(); {
 	case o.Status == events.StatusPending && o.Payment == events.StateCompleted:
-		o.Status = events.StatusCompleted
+		o.Status, fx.StopTimer = events.StatusCompleted, true
 		fx.Publish(events.OrderCompleted{OrderID: in.Key, Total: o.Total, Currency: o.Currency})
 	case o.Status == events.StatusCancelling && inventory.clear() && payment.clear() && delivery.clear():
-		o.Status = events.StatusCancelled
+		o.Status, fx.StopTimer = events.StatusCancelled, true
 		fx.Publish(events.OrderCancelled{OrderID: in.Key, Reason: o.Reason, FailedStep: o.FailedStep})
 	}
 	return fx
 }
 
-func (o *order) request(requested events.Order) (fx saga.Effects) {
+func (o *order) request(requested events.Order, now time.Time, deadline time.Duration) (fx saga.Effects) {
 	reject := func(reason, field, message string) {
 		fx.Publish(events.OrderRejected{
 			OrderID: requested.OrderID, Reason: reason, Errors: []events.FieldError{{Field: field, Message: message}},
@@ -71,7 +78,10 @@ func (o *order) request(requested events.Order) (fx saga.Effects) {
 	switch {
 	case err != nil:
 		fx.Reject = err
+	case o.Status == "" && requested.HoldUntil.Sub(now) > events.MaxHold:
+		reject(events.ReasonInvalid, "hold_until", "must be at most four days ahead, since an authorisation lapses")
 	case o.Status == "":
+		fx.WakeAt = now.Add(max(0, requested.HoldUntil.Sub(now)) + deadline)
 		o.Status, o.Digest, o.Total, o.Currency = events.StatusPending, digest[:], requested.Total, requested.Currency
 		fx.Publish(events.OrderCreated{Order: requested})
 	case len(o.Digest) == 0:
@@ -88,7 +98,7 @@ func (o *order) cancel(orderID string) (fx saga.Effects) {
 		o.Status, o.Reason = events.StatusCancelled, events.ReasonUnknownOrder
 		fx.Publish(events.OrderCancelled{OrderID: orderID, Reason: o.Reason})
 	case events.StatusPending:
-		o.Status, o.Reason = events.StatusCancelling, events.ReasonRequested
+		o.Status, o.Reason, fx.StopTimer = events.StatusCancelling, events.ReasonRequested, true
 		fx.Publish(events.OrderCancelling{OrderID: orderID, Reason: o.Reason})
 	case events.StatusCompleted:
 		fx.Publish(events.CancellationRefused{OrderID: orderID, Reason: events.ReasonAlreadyCompleted})
@@ -140,6 +150,13 @@ func (o *order) record(e saga.Event, now time.Time) {
 		delivery.reach(events.StateCompensated, now)
 	case events.DeliverySkipped:
 		delivery.reach(events.StateSkipped, now)
+	case events.DispatchFailed: // the order stays completed
+		delivery.reach(events.StateFailed, now)
+
+	case events.ReviewOpened:
+		o.noteReview(review{ID: e.ReviewID, Step: e.Service})
+	case events.ReviewClosed:
+		o.noteReview(review{ID: e.ReviewID, Step: e.Service, Closed: true})
 	}
 }
 

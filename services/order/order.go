@@ -34,6 +34,25 @@ type order struct {
 	PaymentAt   time.Time        `db:"payment_at"`
 	Delivery    events.StepState `db:"delivery"`
 	DeliveryAt  time.Time        `db:"delivery_at"`
+
+	// Reviews only feed the query. Closed ones stay, since their opening may be heard later.
+	Reviews []review `db:"reviews"`
+}
+
+type review struct {
+	ID     string `json:"id"`
+	Step   string `json:"step"`
+	Closed bool   `json:"closed"`
+}
+
+func (o *order) noteReview(heard review) {
+	reviews := slices.Clone(o.Reviews)
+	if i := slices.IndexFunc(reviews, func(r review) bool { return r.ID == heard.ID }); i >= 0 {
+		reviews[i].Closed = reviews[i].Closed || heard.Closed
+	} else {
+		reviews = append(reviews, heard)
+	}
+	o.Reviews = reviews
 }
 
 // A step is one service's part of an order's row.
@@ -75,6 +94,8 @@ func (o *order) report(orderID string) events.OrderStatus {
 	for _, s := range []step{inventory, payment, delivery} {
 		state := *s.state
 		switch {
+		case slices.ContainsFunc(o.Reviews, func(r review) bool { return r.Step == s.name && !r.Closed }):
+			state, status.NeedsReview = events.StateNeedsReview, true
 		case o.Status == events.StatusCancelling && !s.clear():
 			state = events.StateCompensating
 		case o.Status == events.StatusCancelled && state == "":

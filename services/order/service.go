@@ -1,11 +1,13 @@
 package order
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
@@ -24,8 +26,18 @@ var orders = saga.NewTable[order]("orders", "order_id")
 // stockInputs come with everything else from the shop, but are inventory's to answer.
 var stockInputs = saga.Types(events.StockReceived{}, events.StockCounted{})
 
+// services are those that can hold a dead letter.
+var services = []string{"order", "inventory", "payment", "delivery"}
+
+// Config holds the service's settings.
+type Config struct {
+	// Deadline is how long an order may stay open, from its creation or the end of
+	// its hold. The default is 30 minutes.
+	Deadline time.Duration
+}
+
 // Run runs the service on node until ctx ends.
-func Run(ctx context.Context, node *outbox.Node) error {
+func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
 	db := node.Config().DB
 	queries, err := query.Serve(node, query.Handle(events.QueryOrder, func(ctx context.Context, q events.OrderQuery) (events.OrderStatus, error) {
 		o, err := orders.Get(ctx, db, q.OrderID)
@@ -38,7 +50,7 @@ func Run(ctx context.Context, node *outbox.Node) error {
 		return err
 	}
 	return saga.Run(ctx, node, saga.Participant[Book]{
-		Rules: Rules(), Decode: decode, Overhears: stockInputs, Store: orders, Migrations: migrations,
+		Rules: Rules(cmp.Or(cfg.Deadline, 30*time.Minute)), Decode: decode, Overhears: stockInputs, Store: orders, Migrations: migrations,
 	}, queries)
 }
 
@@ -51,5 +63,24 @@ func decode(e event.Event) (string, saga.Event, error) {
 	if invalid, ok := errors.AsType[*events.InvalidError](err); ok && invalid.OrderID != "" && e.Type() == (invalidRequest{}).EventType() {
 		return invalid.OrderID, invalidRequest{invalid.Errors}, nil
 	}
+	switch input := data.(type) {
+	case events.ReviewResolved:
+		if !wire.Payment.Owns(input.ReviewID) && !wire.Delivery.Owns(input.ReviewID) {
+			err = fmt.Errorf("review_id %q names no service: it must begin with payment- or delivery-", input.ReviewID)
+		}
+		return "", nil, err
+	case events.ReplayRequested:
+		return "", nil, checkService(input.Service)
+	case events.DiscardRequested:
+		return "", nil, checkService(input.Service)
+	}
 	return key, data, err
+}
+
+// checkService reports a request that no service would take for its own.
+func checkService(name string) error {
+	if !slices.Contains(services, name) {
+		return fmt.Errorf("service %q is none of %q", name, services)
+	}
+	return nil
 }

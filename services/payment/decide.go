@@ -1,8 +1,11 @@
 package payment
 
 import (
+	"time"
+
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/internal/wire"
 )
 
 // Rules returns the service's decisions.
@@ -11,15 +14,17 @@ func Rules() saga.Rules[Book] {
 		Hears: saga.Types(
 			events.OrderCreated{}, events.InventoryReserved{}, events.DeliveryScheduled{}, events.OrderCompleted{},
 			events.OrderCancelling{}, events.InventoryReservationFailed{}, events.DeliveryFailed{}, events.DeliveryCancelled{},
+			events.DeliveryCompensationFailed{}, events.ReviewResolved{},
 		),
 		Calls: []saga.CallSpec{
 			{Name: prepare},
 			{Name: authorize},
 			{Name: capture, Urgent: true},
-			{Name: void, Urgent: true, MustSucceed: true},
-			{Name: refund, Urgent: true, MustSucceed: true},
+			{Name: void, Urgent: true, MustSucceed: true, ByHand: true},
+			{Name: refund, Urgent: true, MustSucceed: true, ByHand: true},
 		},
-		Decide: decide,
+		Decide:   decide,
+		Announce: announce,
 	}
 }
 
@@ -29,14 +34,15 @@ type decision struct {
 	*payment
 	saga.Effects
 	orderID string
+	now     time.Time
 }
 
 func decide(b *Book, in saga.Input) saga.Effects {
-	d := decision{payment: b.Get(in.Key), orderID: in.Key}
+	d := decision{payment: b.Get(in.Key), orderID: in.Key, now: in.Now}
 	switch e := in.Event.(type) {
 	case events.OrderCreated:
 		if !d.Ordered {
-			d.Ordered, d.Amount, d.Currency = true, e.Total, e.Currency
+			d.Ordered, d.Amount, d.Currency, d.HoldUntil = true, e.Total, e.Currency, e.HoldUntil
 			d.Method, d.Customer = e.Payment.Method, e.Payment.Customer
 			d.Intent, d.ShopIntent = e.Payment.Intent, e.Payment.Intent != ""
 		}
@@ -46,10 +52,12 @@ func decide(b *Book, in saga.Input) saga.Effects {
 		d.Scheduled = true
 	case events.OrderCompleted:
 		d.Completed = true
-	case events.OrderCancelling, events.InventoryReservationFailed, events.DeliveryFailed, events.DeliveryCancelled:
+	case events.OrderCancelling, events.InventoryReservationFailed, events.DeliveryFailed, events.DeliveryCancelled, events.DeliveryCompensationFailed:
 		d.Undo = true
 	case saga.Result:
 		d.record(e)
+	case saga.Woken:
+		d.HoldUntil = time.Time{}
 	}
 	if d.Call == nil {
 		d.advance(in.Call)
@@ -62,6 +70,7 @@ func (d *decision) advance(open saga.Progress) {
 	// Even undo waits for the order: a shop's intent must be voided though stock ran out.
 	case !d.Ordered || d.ended() || open.InFlight:
 	case d.undoing():
+		d.StopTimer = true
 		d.undo(open)
 	case open.Name != "":
 	case d.State == challenged:
@@ -70,6 +79,8 @@ func (d *decision) advance(open saga.Progress) {
 		d.call(prepare)
 	case d.State == unpaid && d.Reserved:
 		d.call(authorize)
+	case d.State == authorized && d.Scheduled && d.now.Before(d.HoldUntil):
+		d.WakeAt = d.HoldUntil
 	case d.State == authorized && d.Scheduled:
 		d.call(capture)
 	}
@@ -137,6 +148,15 @@ func (d *decision) record(r saga.Result) {
 	default:
 		d.become(voided, events.PaymentVoided(money))
 	}
+}
+
+// announce also lets inventory go on when the money cannot be given back.
+func announce(b *Book, r saga.Review) []saga.Event {
+	news := []saga.Event{wire.Payment.Announce(r, b.Get(r.Key).Intent)}
+	if r.Decision == "" && (r.Call == void || r.Call == refund) {
+		news = append(news, events.PaymentCompensationFailed{OrderID: r.Key, ReviewID: r.ID})
+	}
+	return news
 }
 
 func (d *decision) skip() { d.become(skipped, events.PaymentSkipped{OrderID: d.orderID}) }

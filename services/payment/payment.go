@@ -2,6 +2,8 @@
 package payment
 
 import (
+	"time"
+
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/saga"
 )
@@ -41,6 +43,8 @@ type payment struct {
 	// Intent is set once. One intent for an order is what makes a second charge impossible.
 	Intent     string `db:"intent"`
 	ShopIntent bool   `db:"shop_intent"`
+	// HoldUntil delays the capture, so that a cancellation until then costs no refund.
+	HoldUntil time.Time `db:"hold_until"`
 }
 
 // The calls to the provider.

@@ -29,12 +29,13 @@ type Config struct {
 
 // Run runs the service on node until ctx ends.
 func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
-	queries, err := query.Serve(node, query.Handle(events.QueryPayment, status(node.Config().DB)))
+	db, rules := node.Config().DB, Rules()
+	queries, err := query.Serve(node, query.Handle(events.QueryPayment, status(db)), wire.Payment.ListReviews(db, rules.Calls, status(db)))
 	if err != nil {
 		return err
 	}
 	return saga.Run(ctx, node, saga.Participant[Book]{
-		Rules: Rules(), Decode: wire.Decode, Store: payments, Migrations: migrations,
+		Rules: rules, Decode: wire.Payment.Decode, Overhears: wire.Decisions, Store: payments, Migrations: migrations,
 		Provider: newStripe(cfg), Limits: cfg.Calls,
 	}, queries)
 }

@@ -73,6 +73,7 @@ func (s *stripeAPI) Do(ctx context.Context, a saga.Attempt) (saga.Result, error)
 	case void:
 		intent, err = intents.Cancel(ctx, c.Intent, &stripe.PaymentIntentCancelParams{Params: c.params()})
 	}
+	outdated := err
 	if hasCode(err, stripe.ErrorCodePaymentIntentUnexpectedState) { // no verdict: somebody got there first
 		if intent, err = s.client.V1PaymentIntents.Retrieve(ctx, c.Intent, nil); err != nil {
 			return saga.Result{}, unknown(err)
@@ -85,6 +86,10 @@ func (s *stripeAPI) Do(ctx context.Context, a saga.Attempt) (saga.Result, error)
 		return saga.Result{}, errOtherIntent
 	}
 	r, found, err := judge(c, intent)
+	if !found && err == nil && c.Call == void && replayed(outdated) {
+		// The key is tied to an answer that no longer holds. As a refusal, an operator's retry gives it a new one.
+		return refusalOrUnknown(c, outdated)
+	}
 	if !found && err == nil {
 		err = fmt.Errorf("intent %s is still %s", c.Intent, intent.Status)
 	}
@@ -205,6 +210,12 @@ func unknown(err error) error {
 	return &saga.UnknownError{
 		Err:        fmt.Errorf("HTTP %d from Stripe: %s", answer.HTTPStatusCode, message),
 		RetryAfter: wire.RetryAfter(header),
-		KeySpent:   answer.HTTPStatusCode >= http.StatusInternalServerError && header.Get("Idempotent-Replayed") == "true",
+		KeySpent:   answer.HTTPStatusCode >= http.StatusInternalServerError && replayed(err),
 	}
+}
+
+// replayed reports whether err is an answer that Stripe had stored under the key.
+func replayed(err error) bool {
+	answer, ok := errors.AsType[*stripe.Error](err)
+	return ok && answer.LastResponse.Header.Get("Idempotent-Replayed") == "true"
 }

@@ -1,7 +1,7 @@
 -- +goose Up
 CREATE TABLE deliveries (
     order_id        text PRIMARY KEY,
-    state           text NOT NULL CHECK (state IN ('', 'booked', 'dispatched', 'failed', 'cancelled', 'skipped')),
+    state           text NOT NULL CHECK (state IN ('', 'booked', 'dispatched', 'failed', 'stranded', 'cancelled', 'skipped')),
     ordered         boolean NOT NULL,
     authorized      boolean NOT NULL,
     completed       boolean NOT NULL,

@@ -24,8 +24,12 @@ func Decode(e event.Event) (string, saga.Event, error) {
 
 // StepStatus answers a query about a step that calls a provider.
 func StepStatus(orderID string, state events.StepState, providerRef string, open saga.State) events.StepStatus {
+	if open.ReviewID != "" {
+		state = events.StateNeedsReview
+	}
 	return events.StepStatus{
 		OrderID: orderID, State: state, ProviderRef: providerRef,
 		Call: open.Call, Attempts: open.Tries, LastError: open.LastError, NextTryAt: open.NextTry(),
+		ReviewID: open.ReviewID,
 	}
 }

@@ -14,5 +14,6 @@ CREATE TABLE orders (
     payment_at      timestamptz,
     delivery        text NOT NULL,
     delivery_at     timestamptz,
+    reviews         json,
     CONSTRAINT cancelled_for_a_reason CHECK (status NOT IN ('cancelling', 'cancelled') OR reason <> '')
 ) WITH (fillfactor = 70);

@@ -14,5 +14,6 @@ CREATE TABLE payments (
     customer    text NOT NULL,
     intent      text NOT NULL,
     shop_intent boolean NOT NULL,
+    hold_until  timestamptz,
     CONSTRAINT money_has_an_intent CHECK (state NOT IN ('authorized', 'captured') OR amount = 0 OR intent <> '')
 ) WITH (fillfactor = 80);

@@ -1,0 +1,34 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// AwaitBacklog waits until the service, on any of its replicas, has dealt with
+// every message that the stream holds for it now. Later ones do not prolong the wait.
+func (n *Node) AwaitBacklog(ctx context.Context) error {
+	stream, err := n.js.Stream(ctx, n.streamName())
+	if err != nil {
+		return err
+	}
+	last := stream.CachedInfo()
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+		consumer, err := stream.Consumer(ctx, n.cfg.Service)
+		if err != nil {
+			return err
+		}
+		switch info := consumer.CachedInfo(); {
+		case info.NumPending == 0 && info.NumAckPending == 0, info.AckFloor.Stream >= last.State.LastSeq:
+			return nil
+		case !n.consuming.Load():
+			return errors.New("outbox: not consuming")
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}

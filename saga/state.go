@@ -1,0 +1,80 @@
+package saga
+
+import (
+	"bytes"
+	"time"
+)
+
+// State is what is open for one instance: a call, its review, and a timer. It is zero if nothing is.
+type State struct {
+	Call    string `db:"call"`
+	Request []byte `db:"request"`
+	Urgent  bool   `db:"urgent"`
+	// KeyEpoch counts the idempotency keys that the call has given up.
+	KeyEpoch int  `db:"key_epoch"`
+	Tries    int  `db:"tries"`
+	InFlight bool `db:"in_flight"`
+	// DueAt is when the next try may begin, or when the one in flight is taken for
+	// lost. It is zero once only an operator can move the call.
+	DueAt time.Time `db:"due_at"`
+	// Since is the instance's place in the line for a slot. A call that follows
+	// another keeps it, so that under overload work is finished before more is begun.
+	Since     time.Time `db:"since"`
+	LastError string    `db:"last_error"`
+	// Refused marks a call that must succeed and did not. Asking again would only
+	// replay the refusal, so it is just looked up, in case somebody does it by hand.
+	Refused bool `db:"refused"`
+	// Forgiven is how many tries had been made when an operator last said to retry.
+	Forgiven int `db:"forgiven"`
+
+	ReviewID string    `db:"review_id"`
+	ReviewAt time.Time `db:"review_at"`
+	// Decision and Operator hold a resolution that waits for the try in flight.
+	Decision Decision `db:"decision"`
+	Operator string   `db:"operator"`
+
+	WakeAt time.Time `db:"wake_at"`
+
+	// The cause of the latest call or timer, for the events that follow from it.
+	CauseID string `db:"cause_id"`
+	Trace   string `db:"trace"`
+}
+
+// Due reports whether a try may begin.
+func (s *State) Due(now time.Time) bool {
+	return !s.NextTry().IsZero() && !now.Before(s.DueAt)
+}
+
+// NextTry returns when the open call is tried next. It is zero while a try is in flight.
+func (s *State) NextTry() time.Time {
+	if s.InFlight {
+		return time.Time{}
+	}
+	return s.DueAt
+}
+
+// Begin starts a try of a call that is due. The try may be made once that has been committed.
+func (s *State) Begin(key string, env Env) Attempt {
+	s.Tries++
+	s.InFlight = true
+	s.DueAt = env.Now.Add(env.Limits.lease())
+	return s.Attempt(key)
+}
+
+// Attempt returns the latest try.
+func (s *State) Attempt(key string) Attempt {
+	return Attempt{Key: key, Call: s.Call, Number: s.Tries, request: s.Request, epoch: s.KeyEpoch, lookOnly: s.Refused}
+}
+
+func (s *State) isOn(a Attempt) bool {
+	return s.InFlight && s.Call == a.Call && s.Tries == a.Number && bytes.Equal(s.Request, a.request)
+}
+
+// closeCall leaves only the timer.
+func (s *State) closeCall() {
+	if s.WakeAt.IsZero() {
+		*s = State{}
+	} else {
+		*s = State{WakeAt: s.WakeAt, CauseID: s.CauseID, Trace: s.Trace}
+	}
+}
