@@ -1,6 +1,7 @@
 package saga_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"reflect"
 	"strings"
@@ -25,7 +26,7 @@ type machine struct {
 }
 
 func opened(key, call string) *machine {
-	m := &machine{env: saga.Env{Now: time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)}}
+	m := &machine{env: saga.Env{Now: time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC), NewReviewID: rand.Text}}
 	m.step(key, orders{Call: &saga.Call{Name: call, Request: "poster"}})
 	return m
 }
@@ -60,7 +61,7 @@ func (m *machine) last() saga.Input { return m.told[len(m.told)-1] }
 func TestBackoffDoublesUpToItsLimit(t *testing.T) {
 	for jitter, unit := range map[float64]time.Duration{0: time.Second, 1: 750 * time.Millisecond} {
 		m := opened("a", "print")
-		m.env.Jitter = jitter
+		m.env.Jitter, m.env.Limits.Attempts = jitter, 1000
 		for try := range 100 {
 			want := time.Duration(min(1<<min(try, 9), 300)) * unit
 			if got := m.fail(errTimeout); got != want {
@@ -125,8 +126,8 @@ func TestStaleResultsChangeNothing(t *testing.T) {
 		stale := m.Attempt("a")
 		since(m)
 		before := *m
-		if m.step("a", saga.Tried{Attempt: stale}); !reflect.DeepEqual(*m, before) {
-			t.Errorf("%s: got %+v, want %+v", name, *m, before)
+		if m.step("a", saga.Tried{Attempt: stale}); !reflect.DeepEqual(m.State, before.State) || len(m.told) != len(before.told) {
+			t.Errorf("%s: got %+v, want %+v", name, m.State, before.State)
 		}
 	}
 }

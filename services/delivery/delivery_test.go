@@ -16,7 +16,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestScenarios(t *testing.T) {
-	scenario.Run(t, scenario.Service[Book]{Rules: Rules(), Decode: wire.Decode, Query: func(b *Book, open saga.State) string {
+	scenario.Run(t, scenario.Service[Book]{Name: "delivery", Rules: Rules(), Decode: wire.Delivery.Decode, Query: func(b *Book, open saga.State) string {
 		return string(b.Get(scenario.OrderID).stepState(open.Call != ""))
 	}})
 }

@@ -3,6 +3,7 @@ package order
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -16,7 +17,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestScenarios(t *testing.T) {
-	scenario.Run(t, scenario.Service[Book]{Rules: Rules(), Decode: decode, Query: func(b *Book, _ saga.State) string {
+	scenario.Run(t, scenario.Service[Book]{Rules: Rules(30 * time.Minute), Decode: decode, Query: func(b *Book, _ saga.State) string {
 		report := b.Get(scenario.OrderID).report(scenario.OrderID)
 		line := string(report.Status)
 		for _, step := range report.Steps {
@@ -51,6 +52,9 @@ func TestOrdersRoundTrip(t *testing.T) {
 			inventory, payment, delivery := o.steps()
 			for _, s := range []step{inventory, payment, delivery} {
 				*s.state, *s.at = states.Draw(t, s.name), storetest.Time.Draw(t, "at")
+			}
+			if rapid.Bool().Draw(t, "reviewed") {
+				o.Reviews = []review{{storetest.Text.Draw(t, "review"), "payment", rapid.Bool().Draw(t, "closed")}}
 			}
 			return o
 		},

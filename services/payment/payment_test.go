@@ -16,7 +16,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestScenarios(t *testing.T) {
-	scenario.Run(t, scenario.Service[Book]{Rules: Rules(), Decode: wire.Decode, Query: func(b *Book, open saga.State) string {
+	scenario.Run(t, scenario.Service[Book]{Name: "payment", Rules: Rules(), Decode: wire.Payment.Decode, Query: func(b *Book, open saga.State) string {
 		return string(b.Get(scenario.OrderID).stepState(open.Call != ""))
 	}})
 }
@@ -33,6 +33,7 @@ func TestPaymentsRoundTrip(t *testing.T) {
 				Ordered: flag(), Reserved: flag(), Scheduled: flag(), Completed: flag(), Undo: flag(),
 				Amount:   rapid.Int64Range(0, events.MaxTotal).Draw(t, "amount"),
 				Currency: text(), Method: text(), Customer: text(), Intent: "pi_" + text(), ShopIntent: flag(),
+				HoldUntil: storetest.Time.Draw(t, "hold"),
 			}
 		},
 	})

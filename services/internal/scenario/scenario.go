@@ -4,7 +4,11 @@
 //	OrderCreated {"total": 0}     an event, with the fields that differ from a small order "1"
 //	authorize begins              a try of the open call is now in flight
 //	prepare done {"Ref": "pi_1"}  a try ends, beginning first if need be: done, refused or unknown
+//	timer                         time passes until the timer fires
 //	query                         the service says where it stands
+//
+// A script starts at 2030-01-01T00:00:00Z, and each line takes a minute. A call has
+// three tries before its review, and reviews are numbered from 1.
 //
 // Below the dashes each input is repeated, with what followed from it. To record
 // that anew, run the package's TestScenarios with -rewrite, and read the diff.
@@ -37,6 +41,8 @@ const smallOrder = `{
 
 // A Service is what the scripts drive.
 type Service[B any] struct {
+	// Name is needed by a service that has reviews.
+	Name   string
 	Rules  saga.Rules[B]
 	Decode func(event.Event) (key string, data saga.Event, err error)
 	Query  func(book *B, open saga.State) string
@@ -49,7 +55,15 @@ func Run[B any](t *testing.T, service Service[B]) {
 			if d.Cmd != "run" {
 				d.Fatalf(t, "unknown command %q", d.Cmd)
 			}
-			r := run[B]{Service: service, env: saga.Env{Now: time.Unix(0, 0)}}
+			r, reviews := run[B]{Service: service}, 0
+			r.env = saga.Env{
+				Now:    time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+				Limits: saga.Limits{Attempts: 3, BackoffMax: time.Minute},
+				NewReviewID: func() string {
+					reviews++
+					return fmt.Sprintf("%s-%d", service.Name, reviews)
+				},
+			}
 			for line := range strings.SplitSeq(d.Input, "\n") {
 				if err := r.play(line); err != nil {
 					d.Fatalf(t, "%s: %v", line, err)
@@ -72,11 +86,17 @@ func (r *run[B]) play(line string) error {
 	words, fields, _ := strings.Cut(line, " {")
 	fields = "{" + cmp.Or(fields, "}")
 	r.out.WriteString(words + "\n")
-	r.env.Now = r.env.Now.Add(time.Hour) // longer than any backoff
+	r.env.Now = r.env.Now.Add(time.Minute)
 
 	switch name, outcome, isTry := strings.Cut(words, " "); {
 	case isTry:
 		return r.try(name, outcome, fields)
+	case name == "timer" && r.open.WakeAt.IsZero():
+		r.printf("(not set)")
+		return nil
+	case name == "timer":
+		r.env.Now = r.open.WakeAt
+		return r.step(OrderID, saga.Woken{})
 	case name == "query":
 		r.printf("= %s", r.Query(&r.book, r.open))
 		return nil
@@ -121,6 +141,11 @@ func (r *run[B]) hear(name, fields string) error {
 func publisher(name string) string {
 	if strings.HasSuffix(name, "Requested") || strings.HasPrefix(name, "Stock") {
 		return "shop"
+	}
+	if publisher, ok := map[string]string{
+		"ReviewResolved": "console", "ReviewOpened": "payment", "ReviewClosed": "payment", "DispatchFailed": "delivery",
+	}[name]; ok {
+		return publisher
 	}
 	for _, step := range []string{"Inventory", "Payment", "Delivery"} {
 		if strings.HasPrefix(name, step) {
@@ -171,7 +196,8 @@ func (r *run[B]) step(key string, input saga.Event) error {
 	}
 
 	tried, isTry := input.(saga.Tried)
-	gotResult := isTry && tried.Err == nil
+	_, decided := input.(saga.Resolution)
+	gotResult := isTry && tried.Err == nil || decided || before.Decision != ""
 	switch changed := r.open.Call != before.Call || r.open.Tries != before.Tries; {
 	case changed:
 		if before.Call != "" && !gotResult {
@@ -182,6 +208,12 @@ func (r *run[B]) step(key string, input saga.Event) error {
 		}
 	case isTry:
 		r.printf("try again later")
+	}
+	if r.open.Call == before.Call && r.open.KeyEpoch != before.KeyEpoch {
+		r.printf("take a new key")
+	}
+	if !r.open.WakeAt.IsZero() && !r.open.WakeAt.Equal(before.WakeAt) {
+		r.printf("wake at %s", r.open.WakeAt.Format("Jan 2 15:04"))
 	}
 	return nil
 }
