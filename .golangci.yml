@@ -66,7 +66,8 @@ linters:
             - pkg: github.com/rondo-saga/rondo/saga
               desc: saga builds on outbox
         libraries:
-          files: ["${config-path}/outbox/**", "${config-path}/saga/**"]
+          # The example of a shop uses outbox from outside, to ask Rondo for an order.
+          files: ["${config-path}/outbox/**", "${config-path}/saga/**", "!${config-path}/outbox/example_shop_test.go"]
           deny:
             - pkg: github.com/rondo-saga/rondo/events
               desc: outbox and saga know nothing about orders

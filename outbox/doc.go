@@ -10,5 +10,14 @@
 // A message that cannot be read or applied becomes a dead letter, kept with its
 // raw bytes and its cause. An outage is never a message's fault: it is waited out.
 //
-// An application that only publishes calls [Add] inside its own transactions.
+// # Using it
+//
+// [Open] a node on the service's own database; it creates its tables and the stream.
+// An event's type is its NATS subject, and must begin with "<Namespace>.event.".
+//
+//   - To publish from an application's own transaction, pass a [NewEvent] to [Add],
+//     and keep [Node.Run] going with a nil handler.
+//   - To consume, give [Node.Run] a [Handler]. It writes and publishes through a [Tx].
+//   - To call an outside system or wait for a deadline, use package saga, which
+//     builds on this one. A handler may be run again, so it must do neither itself.
 package outbox

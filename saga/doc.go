@@ -13,4 +13,16 @@
 //
 // Because the rules and the life of a call are pure, package sagatest can explore
 // every order in which a saga's events, results, timers and decisions may come.
+//
+// # Writing a participant
+//
+//  1. Declare its events as structs with an EventType method. [Decoder] reads them.
+//  2. Declare what it keeps for each instance as a struct with db tags. [Rows] of
+//     it is the book, and [NewTable] the store.
+//  3. Write the [Rules]. Events may come twice and in any order.
+//  4. Wrap the outside system as a [Provider].
+//  5. Pass them to [Run] as a [Participant], in as many replicas as needed.
+//
+// The repository's examples/provisioning is a whole saga, with a compensation,
+// a review and a model check.
 package saga
