@@ -2,7 +2,7 @@
 # make demo          places four orders on a throwaway stack
 # make test          runs every test that needs no Docker; RACE=1 adds the race detector
 # make test-compose  tests docker-compose.yml; IMAGES=official pulls the real images
-# make lint          runs golangci-lint and go vet
+# make lint          runs golangci-lint and go vet on every module in go.work
 
 TOOLS   := bin/tools
 COMPOSE := github.com/docker/compose/v2
@@ -25,7 +25,7 @@ test-compose: $(TOOLS)/gotestsum $(TOOLS)/nats $(TOOLS)/docker-compose
 	env $$images $(TOOLS)/gotestsum --format testname -- -tags compose -count 1 -timeout 15m ./tests/compose
 
 lint: $(TOOLS)/golangci-lint
-	$(TOOLS)/golangci-lint run --build-tags compose ./...
+	$(TOOLS)/golangci-lint run --build-tags compose $$(go list -m -f '{{.Dir}}/...')
 	go vet -tags compose work
 
 tools: $(TOOLS)/golangci-lint $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats
