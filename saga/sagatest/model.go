@@ -1,0 +1,88 @@
+package sagatest
+
+import (
+	"time"
+
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// Now returns the time of every input but [saga.Woken], which comes at the time asked for.
+func Now() time.Time { return time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC) }
+
+// A Model is a saga and what it promises. W is its world, which must hold no
+// pointers. Every function in a model must be pure.
+type Model[W comparable] struct {
+	// Services lists up to seven of [Service].
+	Services []Participant[W]
+	// Key returns the instance that an event is about.
+	Key func(saga.Event) string
+
+	// Given events are heard once, before anything else. They set the books up.
+	Given []saga.Event
+	// Inputs come from outside, at any moment.
+	Inputs []saga.Event
+	// Optional inputs, such as a cancellation, may also never come.
+	Optional []saga.Event
+
+	// World is the world at the start.
+	World W
+	// Observe notes in the world what the promises need to know of a published event. It may be nil.
+	Observe func(w *W, e saga.Event)
+
+	Promises []Promise[W]
+	// Ended reports whether the saga is over. It is asked only while no call is open.
+	Ended func(W) bool
+
+	// MaxStates stops a model that grows without end. The default is five million.
+	MaxStates int
+}
+
+// A Promise must hold in every state.
+type Promise[W comparable] struct {
+	Name  string
+	Holds func(W) bool
+}
+
+// A Participant is a [Service] with any kind of book.
+type Participant[W comparable] interface{ machine() machine[W] }
+
+// A Service is one participant of the saga. Its book starts as the zero B.
+type Service[B any, W comparable] struct {
+	Name  string
+	Rules saga.Rules[B]
+	// Provider is needed if the rules make calls.
+	Provider Provider[W]
+	// Reveal copies into the world what the promises need to know of the book. It may be nil.
+	Reveal func(w *W, book *B)
+	// Deadline marks the service's timers as a last resort: the saga must be able to end without them.
+	Deadline bool
+}
+
+// A Provider stands in for a [saga.Provider]. It says what a request does once it
+// has arrived; the checker adds what can go wrong on the way.
+//
+// The checker also keeps the idempotency key of each open call: only the first
+// request under it reaches Do, and the others get the same answer.
+type Provider[W comparable] struct {
+	// Do lists each way in which the provider may answer.
+	Do func(w W, a saga.Attempt) []Outcome[W]
+	// Lookup reports what has become of a call. If it is nil, nothing is ever found.
+	Lookup func(w W, a saga.Attempt) (r saga.Result, found bool)
+	// ByHand returns the world once an operator has seen to the call's goal, which
+	// may have been reached already. Calls marked [saga.CallSpec.ByHand] need it.
+	ByHand func(w W, a saga.Attempt) W
+
+	// Unkeyed names the calls that are sent without a key, so that every request reaches Do.
+	Unkeyed []string
+	// SpendsKeys lets the provider fail, having acted or not, and keep that failure
+	// under the key. See [saga.UnknownError.KeySpent].
+	SpendsKeys bool
+	// Reliable makes every request arrive and be answered, for a smaller model.
+	Reliable bool
+}
+
+// An Outcome is a provider's answer, and the world after it.
+type Outcome[W comparable] struct {
+	World  W
+	Result saga.Result
+}
