@@ -92,7 +92,7 @@ func (c *cancelCommand) Run(ctx context.Context, term terminal) error {
 }
 
 // checkRequest finds what would otherwise make a dead letter.
-func checkRequest(request events.CancellationRequested) error {
+func checkRequest(request events.Event) error {
 	data, err := json.Marshal(request)
 	if err == nil {
 		_, err = events.Decode(request.EventType(), data)
@@ -138,6 +138,9 @@ func (r cancelReport) text(colours palette, now time.Time) string {
 	case resultRefused:
 		return "Refused: it is too late to cancel.\n" + r.Order.text(colours, now)
 	case resultCancelling:
+		if r.Order.NeedsReview {
+			return r.Order.text(colours, now) + "\nIt goes on once the review closes; there is no need to cancel again.\n"
+		}
 		return r.Order.text(colours, now) + "\nIt goes on by itself; there is no need to cancel again.\n"
 	case resultUnanswered:
 		return "The broker has the cancellation of " + printable(r.OrderID) + ", but the order service has not answered yet.\n"

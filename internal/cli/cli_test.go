@@ -37,6 +37,9 @@ func TestABadSettingIsNamed(t *testing.T) {
 		{"serve order", "--nats-url", "RONDO_NATS_URL", ""},
 		{"serve order", "--nats-url", "RONDO_NATS_URL", "http://broker"},
 		{"serve order", "--nats-url", "RONDO_NATS_URL", "nats://a,nats://rondo:" + secret + "@b:99999"},
+		{"serve order", "--order-deadline", "RONDO_ORDER_DEADLINE", "0s"},
+		{"dev", "--order-deadline", "RONDO_ORDER_DEADLINE", "30"},
+		{"serve payment", "--call-attempts", "RONDO_CALL_ATTEMPTS", "0"},
 		{"serve inventory", "--http-addr", "RONDO_HTTP_ADDR", "8080"},
 		{"serve inventory", "--redeliver-after", "RONDO_REDELIVER_AFTER", "15"},
 		{"serve inventory", "--redeliver-after", "RONDO_REDELIVER_AFTER", "0s"},
@@ -112,7 +115,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	var commands []byte
-	for _, name := range []string{"cli.md", "publish.md"} {
+	for _, name := range []string{"cli.md", "publish.md", "reviews.md"} {
 		text, err := os.ReadFile("../../docs/" + name)
 		if err != nil {
 			t.Fatal(err)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bojanz/currency"
 
@@ -37,6 +38,9 @@ func gist(e events.Event) string {
 		return fmt.Sprintf("%d on hand", e.OnHand)
 
 	case events.OrderCreated:
+		if !e.HoldUntil.IsZero() {
+			return money(e.Total, e.Currency) + ", " + holdWords(e.HoldUntil)
+		}
 		return money(e.Total, e.Currency)
 	case events.OrderRejected:
 		return because(e.Reason, list(e.Errors, "; ", func(f events.FieldError) string { return f.Field + " " + f.Message }))
@@ -89,9 +93,28 @@ func gist(e events.Event) string {
 		return "tracking number " + e.TrackingNumber
 	case events.DeliveryFailed:
 		return because(e.Reason, e.Message)
+	case events.DispatchFailed:
+		return because(e.Reason, e.Message)
+
+	case events.PaymentCompensationFailed:
+		return "the money is not given back; review " + e.ReviewID
+	case events.DeliveryCompensationFailed:
+		return "the booking is not cancelled; review " + e.ReviewID
+	case events.ReviewOpened:
+		return because(fmt.Sprintf("%s, %s after %s", e.ReviewID, e.Call, counted(e.Attempts, "attempt")), e.Error)
+	case events.ReviewResolved:
+		return because(fmt.Sprintf("%s, %s decides %s", e.ReviewID, e.Operator, e.Decision), e.Note)
+	case events.ReviewClosed:
+		return e.ReviewID + ", " + closingWords(e)
 
 	case events.MessageDeadLettered:
 		return e.Error
+	case events.ReplayRequested:
+		return fmt.Sprintf("%s of %s, by %s", e.DeadLetterID, e.Service, e.Operator)
+	case events.DiscardRequested:
+		return gist(events.ReplayRequested(e))
+	case events.DeadLetterClosed:
+		return fmt.Sprintf("%s %s by %s", e.DeadLetterID, e.Decision, e.Operator)
 	default:
 		return ""
 	}
@@ -100,12 +123,14 @@ func gist(e events.Event) string {
 // tone is green for success, red for a refusal and yellow for undoing.
 func tone(e events.Event) colour {
 	switch e.(type) {
-	case events.OrderRequested, events.CancellationRequested, events.StockReceived, events.StockCounted:
+	case events.OrderRequested, events.CancellationRequested, events.StockReceived, events.StockCounted,
+		events.ReviewResolved, events.ReplayRequested, events.DiscardRequested:
 		return cyan
 	case events.OrderCompleted:
 		return green
 	case events.OrderRejected, events.OrderCancelled, events.CancellationRefused, events.MessageDeadLettered,
-		events.InventoryReservationFailed, events.PaymentFailed, events.PaymentCaptureFailed, events.DeliveryFailed:
+		events.InventoryReservationFailed, events.PaymentFailed, events.PaymentCaptureFailed, events.DeliveryFailed,
+		events.DispatchFailed, events.PaymentCompensationFailed, events.DeliveryCompensationFailed, events.ReviewOpened:
 		return red
 	case events.OrderCancelling, events.InventoryReleased, events.PaymentVoided, events.PaymentRefunded, events.DeliveryCancelled:
 		return yellow
@@ -114,6 +139,10 @@ func tone(e events.Event) colour {
 	default:
 		return plain
 	}
+}
+
+func holdWords(until time.Time) string {
+	return "capture held until " + until.Local().Format("2006-01-02 15:04:05 MST")
 }
 
 func because(reason, detail string) string {

@@ -37,17 +37,30 @@ var stateWords = map[string]map[events.StepState]string{
 var failureWords = map[string]string{
 	events.StepReserve:   "the stock could not be reserved",
 	events.StepAuthorize: "the payment could not be authorised",
-	events.StepBook:      "the carrier refused the booking",
+	events.StepBook:      "the parcel could not be booked",
 	events.StepCapture:   "the payment could not be captured",
 }
 
 // explain says why the order stands where it does.
 func (r orderReport) explain() string {
+	if r.NeedsReview {
+		return r.progress() + " A call is under review: see `rondo reviews`."
+	}
+	return r.progress()
+}
+
+func (r orderReport) progress() string {
 	switch r.Status {
 	case events.StatusPending:
+		if i := slices.IndexFunc(r.Steps, func(s events.Step) bool { return s.State == events.StateNeedsReview }); i >= 0 {
+			return "It waits for " + r.Steps[i].Name + " to hear from its provider."
+		}
 		next := r.unreached()
 		return waitsFor(next[:min(1, len(next))])
 	case events.StatusCompleted:
+		if slices.ContainsFunc(r.Steps, func(s events.Step) bool { return s.State == events.StateFailed }) {
+			return "The money is taken, but the dispatch was given up: the parcel or a refund is the shop's to send."
+		}
 		if rest := r.unreached(); len(rest) > 0 {
 			return "The money is taken. " + waitsFor(rest)
 		}
@@ -134,14 +147,14 @@ func statusColour(status events.Status) colour {
 
 func stepLine(step events.Step, own stepReport, now time.Time) string {
 	var at, ref string
-	// While a step is being undone, its time is that of the state before.
-	if !step.At.IsZero() && step.State != events.StateCompensating {
+	// While a step is being undone or reviewed, its time is that of the state before.
+	if !step.At.IsZero() && step.State != events.StateCompensating && step.State != events.StateNeedsReview {
 		at = clock(step.At, now)
 	}
 	if own.StepStatus != nil {
 		ref = own.ProviderRef
 	}
-	return fmt.Sprintf("%-13s %-12s  %s", cmp.Or(stateWords[step.Name][step.State], string(step.State)), at, ref)
+	return fmt.Sprintf("%-13s %-12s  %s", cmp.Or(stateWords[step.Name][step.State], strings.ReplaceAll(string(step.State), "_", " ")), at, ref)
 }
 
 // notes tell of an open call, or of a service that cannot be asked.
@@ -156,8 +169,12 @@ func (s stepReport) notes(now time.Time) []string {
 	if wait := s.NextTryAt.Sub(now); wait > 0 {
 		call += fmt.Sprintf(", next try in %s", max(wait.Round(time.Second), time.Second))
 	}
-	if s.LastError == "" {
-		return []string{call}
+	notes := []string{call}
+	if s.LastError != "" {
+		notes = append(notes, "last error: "+s.LastError)
 	}
-	return []string{call, "last error: " + s.LastError}
+	if s.ReviewID != "" {
+		notes = append(notes, "rondo reviews show "+shellWord(s.ReviewID))
+	}
+	return notes
 }

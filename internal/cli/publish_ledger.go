@@ -35,6 +35,7 @@ type entry struct {
 	skipped    string    // why it counts as a repeat, if it does
 	deadLetter uint64    // the sequence of its latest dead letter
 	accepted   bool      // an order that is the one on record, so that outcome is its own
+	delay      string    // why its outcome will take a while, if that is known
 	result     result
 }
 
@@ -52,12 +53,13 @@ type ledger struct {
 	byOrder  map[string][]*entry
 	outcomes map[string]result // by order id
 	onResult func(*entry)
+	onDelay  func(*entry)
 }
 
 func newLedger(records []inputfile.Record) *ledger {
 	l := &ledger{
 		byID: map[string][]*entry{}, byOrder: map[string][]*entry{}, outcomes: map[string]result{},
-		onResult: func(*entry) {},
+		onResult: func(*entry) {}, onDelay: func(*entry) {},
 	}
 	for _, r := range records {
 		e := &entry{Record: r}
@@ -135,6 +137,20 @@ func (l *ledger) observe(m message) {
 				l.accept(e)
 			}
 		}
+	case events.DeliveryScheduled:
+		for _, e := range l.byOrder[data.OrderID] {
+			if request, isOrder := e.Input.(events.OrderRequested); isOrder && request.HoldUntil.After(m.stored) {
+				l.postpone(e, "accepted, "+holdWords(request.HoldUntil))
+			}
+		}
+	case events.ReviewOpened:
+		for _, e := range l.byOrder[data.OrderID] {
+			l.postpone(e, fmt.Sprintf("%s needs a review: rondo reviews show %s", data.Call, shellWord(data.ReviewID)))
+		}
+	case events.ReviewClosed:
+		for _, e := range l.byOrder[data.OrderID] {
+			l.postpone(e, fmt.Sprintf("the review of %s is closed: %s", data.Call, closingWords(data)))
+		}
 	case events.OrderCompleted:
 		l.conclude(events.OrderStatus{OrderID: data.OrderID, Status: events.StatusCompleted, Total: data.Total, Currency: data.Currency})
 	case events.OrderCancelled:
@@ -162,6 +178,13 @@ func (l *ledger) bury(m message, letter events.MessageDeadLettered) {
 	}
 }
 
+func (l *ledger) postpone(e *entry, why string) {
+	if e.result.ending == stillOpen && e.delay != why {
+		e.delay = why
+		l.onDelay(e)
+	}
+}
+
 func (l *ledger) accept(e *entry) {
 	e.accepted = true
 	if outcome, ok := l.outcomes[e.Input.Key()]; ok {
@@ -178,6 +201,11 @@ func (l *ledger) conclude(order events.OrderStatus) {
 	case order.Status == events.StatusCompleted:
 		outcome = result{tookEffect, "completed, " + money(order.Total, order.Currency)}
 	case order.Status != events.StatusCancelled:
+		if order.NeedsReview {
+			for _, e := range l.byOrder[order.OrderID] {
+				l.postpone(e, "a call needs a review: see rondo reviews")
+			}
+		}
 		return
 	}
 	l.outcomes[order.OrderID] = outcome

@@ -47,6 +47,12 @@ func (r *publishReport) warn(text string) {
 	fmt.Fprintln(r.term.err, "rondo:", printable(text))
 }
 
+// delayed says why an entry's outcome has not come yet.
+func (r *publishReport) delayed(e *entry) {
+	r.clearBar()
+	fmt.Fprintf(r.term.err, "%s: %s\n", recordLabel(e.Record), printable(e.delay))
+}
+
 // handled notes that an entry is stored or skipped.
 func (r *publishReport) handled(e *entry) {
 	r.reached[e] = true
@@ -143,7 +149,7 @@ func (r *publishReport) finish(err error) error {
 			err = errors.New("interrupted")
 		}
 		for _, e := range t.open[:min(len(t.open), maxNamedOpen)] {
-			fmt.Fprintf(r.term.err, "%s: still open\n", recordLabel(e.Record))
+			fmt.Fprintf(r.term.err, "%s: %s\n", recordLabel(e.Record), printable(because("still open", e.delay)))
 		}
 		r.warn(fmt.Sprintf("%v, with %d still open; run the same command again to go on", err, len(t.open)))
 		return exitStatus(exitUndecided)

@@ -52,7 +52,7 @@ func (p *publisher) run(ctx context.Context) error {
 	if err := p.recall(ctx, historyEnd); err != nil {
 		return err
 	}
-	p.ledger.onResult = p.report.update
+	p.ledger.onResult, p.ledger.onDelay = p.report.update, p.report.delayed
 
 	for rest := p.ledger.entries; len(rest) > 0; {
 		part := nextPart(rest)

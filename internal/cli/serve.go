@@ -8,6 +8,7 @@ import (
 	"github.com/rondo-saga/rondo/internal/host"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/services/delivery"
+	"github.com/rondo-saga/rondo/services/order"
 	"github.com/rondo-saga/rondo/services/payment"
 )
 
@@ -53,10 +54,13 @@ func (s serviceSettings) serve(ctx context.Context, term terminal, service host.
 	}).Run(ctx, listener)
 }
 
-type serveOrder struct{ serviceSettings }
+type serveOrder struct {
+	serviceSettings
+	orderSettings
+}
 
 func (c *serveOrder) Run(ctx context.Context, term terminal) error {
-	return c.serve(ctx, term, orderService())
+	return c.serve(ctx, term, orderService(order.Config{Deadline: c.OrderDeadline}))
 }
 
 type serveInventory struct{ serviceSettings }

@@ -15,8 +15,10 @@ import (
 	"github.com/rondo-saga/rondo/services/payment"
 )
 
-func orderService() host.Service {
-	return host.Service{Name: "order", Run: order.Run}
+func orderService(config order.Config) host.Service {
+	return host.Service{Name: "order", Run: func(ctx context.Context, node *outbox.Node) error {
+		return order.Run(ctx, node, config)
+	}}
 }
 
 func inventoryService() host.Service {

@@ -27,11 +27,16 @@ type consumerSettings struct {
 	RedeliverAfter time.Duration `default:"15s" help:"How long the broker waits for an acknowledgement before it sends a message again."`
 }
 
+type orderSettings struct {
+	OrderDeadline time.Duration `default:"30m" help:"How long an order may stay open, from its creation or its hold_until."`
+}
+
 type callSettings struct {
 	CallConcurrency count         `default:"32" help:"Provider calls in flight on one replica."`
 	CallTimeout     time.Duration `default:"15s" help:"Limit on one try of a provider call."`
+	CallAttempts    count         `default:"8" help:"Tries of a provider call before a review opens."`
 	CallBackoff     time.Duration `default:"1s" help:"Wait before the second try; it doubles from there."`
-	CallBackoffMax  time.Duration `default:"5m" help:"Longest wait between two tries."`
+	CallBackoffMax  time.Duration `default:"5m" help:"Longest wait between two tries, and the pace under review."`
 }
 
 // limits lets the longest wait cap the first one too.
@@ -39,6 +44,7 @@ func (s callSettings) limits() saga.Limits {
 	return saga.Limits{
 		Concurrency: int(s.CallConcurrency),
 		Timeout:     s.CallTimeout,
+		Attempts:    int(s.CallAttempts),
 		Backoff:     min(s.CallBackoff, s.CallBackoffMax),
 		BackoffMax:  s.CallBackoffMax,
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/delivery"
+	"github.com/rondo-saga/rondo/services/order"
 	"github.com/rondo-saga/rondo/services/payment"
 )
 
@@ -48,6 +49,7 @@ type stack struct {
 	throwaway      bool // skip fsync
 	ports          ports
 	redeliverAfter time.Duration
+	deadline       time.Duration
 	calls          saga.Limits
 	log            *slog.Logger
 }
@@ -117,7 +119,7 @@ type member struct {
 
 func (s stack) members(sandboxURL string) []member {
 	return []member{
-		{orderService(), s.ports.Order},
+		{orderService(order.Config{Deadline: s.deadline}), s.ports.Order},
 		{inventoryService(), s.ports.Inventory},
 		{paymentService(payment.Config{StripeURL: sandboxURL, StripeKey: sandboxKey, Installation: "rondo", Calls: s.calls}), s.ports.Payment},
 		{deliveryService(delivery.Config{CarrierURL: sandboxURL, CarrierKey: sandboxKey, Calls: s.calls}), s.ports.Delivery},

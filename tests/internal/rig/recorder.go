@@ -50,6 +50,23 @@ func (e Event) key() string {
 		return data.Key()
 	case events.MessageDeadLettered:
 		return data.DeadLetterID
+	case events.DeadLetterClosed:
+		return data.DeadLetterID
+	}
+	return ""
+}
+
+// reviewID is empty unless the event is about a review.
+func (e Event) reviewID() string {
+	switch data := e.Data.(type) {
+	case events.ReviewOpened:
+		return data.ReviewID
+	case events.ReviewClosed:
+		return data.ReviewID
+	case events.PaymentCompensationFailed:
+		return data.ReviewID
+	case events.DeliveryCompensationFailed:
+		return data.ReviewID
 	}
 	return ""
 }
@@ -114,7 +131,7 @@ func (r *recorder) hear(m *nats.Msg) {
 // checkEnvelope checks what holds for every event that Rondo publishes.
 func checkEnvelope(e Event) error {
 	id, err := uuid.Parse(e.ID)
-	_, isLetter := e.Data.(events.MessageDeadLettered)
+	_, isKeyed := e.Data.(events.Keyed)
 	_, isStock := e.Data.(events.StockChanged)
 	switch {
 	case err != nil || id.Version() != 7:
@@ -129,7 +146,7 @@ func checkEnvelope(e Event) error {
 		return errors.New("its source is not its publisher")
 	case len(e.Message.Data) > events.MaxMessageBytes:
 		return fmt.Errorf("it has %d bytes", len(e.Message.Data))
-	case !isLetter && !isStock && (e.Subject != e.key() || e.CorrelationID != e.key()):
+	case isKeyed && !isStock && (e.Subject != e.key() || e.CorrelationID != e.key()):
 		return errors.New("its subject and correlationid are not the order id")
 	}
 	return nil
@@ -154,14 +171,15 @@ func (r *recorder) audit() error {
 }
 
 // answers reply to one request each, so a story may have several.
-var answers = []string{"OrderRejected", "CancellationRefused", "StockChanged"}
+var answers = []string{"OrderRejected", "CancellationRefused", "StockChanged", "MessageDeadLettered", "DeadLetterClosed"}
 
 // audit checks that nothing happened twice, and that there is one outcome at most.
 func (s Story) audit() error {
 	names := s.Names()
-	for i, name := range names {
-		if !slices.Contains(answers, name) && slices.Contains(names[:i], name) {
-			return fmt.Errorf("%s was published under two ids: %v", name, names)
+	for i, e := range s {
+		same := func(earlier Event) bool { return earlier.Name() == e.Name() && earlier.reviewID() == e.reviewID() }
+		if !slices.Contains(answers, e.Name()) && slices.ContainsFunc(s[:i], same) {
+			return fmt.Errorf("%s was published under two ids: %v", e.Name(), names)
 		}
 	}
 	if len(s.Named(outcomes...)) > 1 {

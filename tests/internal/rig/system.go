@@ -39,8 +39,9 @@ type Config struct {
 }
 
 // quick shortens the waits between tries. The call timeout keeps its default, so
-// that a call which a test holds stays in flight.
+// that a call which a test holds stays in flight, and the tries never run out.
 var quick = []string{
+	"RONDO_CALL_ATTEMPTS=10000",
 	"RONDO_CALL_BACKOFF=20ms",
 	"RONDO_CALL_BACKOFF_MAX=200ms",
 	"RONDO_REDELIVER_AFTER=2s",
