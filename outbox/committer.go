@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 )
 
@@ -20,6 +21,11 @@ type entry struct {
 	message Message
 	fault   error // if set, the message is stored as a dead letter
 	done    chan error
+}
+
+func (e *entry) isRequest() bool {
+	_, ok := e.message.Data.(*request)
+	return ok
 }
 
 // reserve takes the next place in the queue. The committer stops there until it is filled.
@@ -52,6 +58,7 @@ func (n *Node) Submit(messages ...Message) error {
 type committer struct {
 	node    *Node
 	handler Handler
+	reader  *reader
 	gaveUp  error // the outage that a drain ran into
 }
 
@@ -90,6 +97,13 @@ func (c *committer) commit(ctx context.Context, batch []*entry) {
 	if len(batch) == 0 {
 		return
 	}
+	// A request has a transaction to itself, which a failed replay can roll back.
+	if i := slices.IndexFunc(batch, (*entry).isRequest); i >= 0 && len(batch) > 1 {
+		c.commit(ctx, batch[:i])
+		c.commit(ctx, batch[i:i+1])
+		c.commit(ctx, batch[i+1:])
+		return
+	}
 	err := c.gaveUp
 	if err == nil {
 		err = c.transact(ctx, batch)
@@ -100,13 +114,18 @@ func (c *committer) commit(ctx context.Context, batch []*entry) {
 			break
 		}
 	}
-	if err != nil && !isOutage(err) && len(batch) > 1 {
+	failed := err != nil && !isOutage(err)
+	switch r, _ := batch[0].message.Data.(*request); {
+	case failed && len(batch) > 1:
 		c.commit(ctx, batch[:len(batch)/2])
 		c.commit(ctx, batch[len(batch)/2:])
-		return
-	}
-	for _, e := range batch {
-		e.done <- err
+	case failed && r != nil && r.failure == nil:
+		r.failure = err
+		c.commit(ctx, batch)
+	default:
+		for _, e := range batch {
+			e.done <- err
+		}
 	}
 }
 
@@ -125,18 +144,24 @@ func (c *committer) transact(ctx context.Context, batch []*entry) (err error) {
 		tx.end(ctx, err == nil)
 	}()
 
-	messages, err := tx.dropRepeats(ctx, batch)
-	if err != nil {
-		return err
-	}
-	if len(messages) > 0 {
-		if err := c.handler.Apply(ctx, tx, messages); err != nil {
-			return cmp.Or(tx.outage(ctx), err)
-		}
+	if err := c.apply(ctx, tx, batch); err != nil {
+		return cmp.Or(tx.outage(ctx), err)
 	}
 	if err := tx.commit(ctx); err != nil {
 		return err
 	}
 	c.node.metrics.batch.Observe(float64(len(batch)))
 	return nil
+}
+
+// apply gives their effect to the messages that have not had it yet.
+func (c *committer) apply(ctx context.Context, tx *Tx, batch []*entry) error {
+	messages, err := tx.dropRepeats(ctx, batch)
+	if err != nil || len(messages) == 0 {
+		return err
+	}
+	if r, ok := messages[0].Data.(*request); ok {
+		return c.resolve(ctx, tx, messages[0], r)
+	}
+	return c.handler.Apply(ctx, tx, messages)
 }

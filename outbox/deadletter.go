@@ -32,21 +32,26 @@ type messageDeadLettered struct {
 
 func (m messageDeadLettered) EventType() string { return m.eventType }
 
+func (n *Node) announcement(id, subject string, cause error) messageDeadLettered {
+	return messageDeadLettered{
+		eventType: n.subject(n.cfg.Service, deadLetteredName),
+		ID:        id,
+		Subject:   text.Clip(subject, maxErrorBytes),
+		Error:     text.Clip(cause.Error(), maxErrorBytes),
+	}
+}
+
+func isAnnouncement(subject string) bool { return strings.HasSuffix(subject, "."+deadLetteredName) }
+
 // storeDeadLetters stores and announces those that are new. One that is known
 // comes from a message that was delivered again.
 func (tx *Tx) storeDeadLetters(ctx context.Context) error {
 	if len(tx.letters) == 0 {
 		return nil
 	}
-	cfg := tx.node.cfg
 	for _, letter := range tx.letters {
 		d := letter.message.from
-		announcement := messageDeadLettered{
-			eventType: cfg.Namespace + ".event." + cfg.Service + "." + deadLetteredName,
-			ID:        uuid.Must(uuid.NewV7()).String(),
-			Subject:   text.Clip(d.subject, maxErrorBytes),
-			Error:     text.Clip(letter.cause.Error(), maxErrorBytes),
-		}
+		announcement := tx.node.announcement(uuid.Must(uuid.NewV7()).String(), d.subject, letter.cause)
 		// A header can hold any bytes, which URL encoding keeps and JSON would not.
 		header := []byte(url.Values(d.header).Encode())
 		tx.Queue(`
@@ -65,7 +70,7 @@ func (tx *Tx) storeDeadLetters(ctx context.Context) error {
 					tx.node.log.Warn("dead letter", "dead_letter_id", announcement.ID, "subject", announcement.Subject)
 				}
 			})
-			if strings.HasSuffix(d.subject, "."+deadLetteredName) {
+			if isAnnouncement(d.subject) {
 				return nil // two services could otherwise answer each other for ever
 			}
 			// A key that no event can hold may be the very fault.

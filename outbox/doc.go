@@ -9,6 +9,9 @@
 //
 // A message that cannot be read or applied becomes a dead letter, kept with its
 // raw bytes and its cause. An outage is never a message's fault: it is waited out.
+// [Node.DeadLetters] lists them. To close one, publish
+// <namespace>.event.console.ReplayRequested or DiscardRequested, whose data has
+// service, dead_letter_id and operator. The node hears those by itself.
 //
 // # Using it
 //

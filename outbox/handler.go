@@ -34,7 +34,9 @@ type Handler interface {
 
 // Subjects is what a service listens to.
 type Subjects struct {
-	// Hears may hold wildcards, but no two may overlap.
+	// Hears may hold wildcards, but no two may overlap. A handler that hears the
+	// requests to replay and discard is given those that the node does not act
+	// on: the invalid ones, and the ones for other services.
 	Hears []string
 	// Overhears names those among them whose unreadable messages another service
 	// reports, so that one bad message makes one dead letter.

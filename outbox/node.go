@@ -91,11 +91,16 @@ func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
+	c := &committer{node: n, handler: h}
+	if h != nil {
+		c.reader = n.newReader(h)
+	}
+
 	// Each stage feeds the next, so they are stopped in this order.
 	var producers, committing, relaying sync.WaitGroup
 	producersDone := make(chan struct{})
 	relaying.Go(func() { n.relay.run(ctx) })
-	committing.Go(func() { (&committer{node: n, handler: h}).run(ctx, producersDone) })
+	committing.Go(func() { c.run(ctx, producersDone) })
 	for _, work := range workers {
 		producers.Go(func() { work(ctx) })
 	}
@@ -106,7 +111,7 @@ func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
 		<-ctx.Done()
 		n.consuming.Store(false)
 	} else {
-		err = n.consume(ctx, h)
+		err = n.consume(ctx, c.reader)
 	}
 	stop()
 	producers.Wait()
@@ -136,3 +141,7 @@ func (n *Node) Ready(ctx context.Context) error {
 }
 
 func (n *Node) source() string { return "/" + n.cfg.Namespace + "/" + n.cfg.Service }
+
+func (n *Node) subject(publisher, name string) string {
+	return n.cfg.Namespace + ".event." + publisher + "." + name
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/ThreeDotsLabs/watermill"
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -15,7 +14,7 @@ import (
 
 // consume runs a Watermill router from the subscriber to the committer until
 // ctx ends and the subscriber has drained.
-func (n *Node) consume(ctx context.Context, h Handler) error {
+func (n *Node) consume(ctx context.Context, r *reader) error {
 	// Every failure is logged where it is understood, so the router has nothing to add.
 	router, err := message.NewRouter(message.RouterConfig{}, watermill.NopLogger{})
 	if err != nil {
@@ -27,13 +26,12 @@ func (n *Node) consume(ctx context.Context, h Handler) error {
 	}
 	router.AddMiddleware(poison, middleware.Recoverer)
 
-	subjects := h.Subjects()
-	sub := &subscriber{node: n, subjects: subjects.Hears, stop: ctx.Done()}
+	sub := &subscriber{node: n, subjects: r.filters(), stop: ctx.Done()}
 	router.AddConsumerHandler(n.cfg.Service, n.streamName(), sub, func(m *message.Message) error {
 		d := deliveryOf(m)
-		err := d.decode(h)
+		err := d.decode(r)
 		switch {
-		case err != nil && slices.Contains(subjects.Overhears, d.subject):
+		case err != nil && !r.reports(d.subject):
 			return nil
 		case err != nil || d.entry.message.Data == nil:
 			return err
@@ -45,20 +43,25 @@ func (n *Node) consume(ctx context.Context, h Handler) error {
 }
 
 // decode fills the delivery's place in the queue, or gives the place up.
-func (d *delivery) decode(h Handler) (err error) {
+func (d *delivery) decode(r *reader) (err error) {
 	defer d.entry.filled.Done()
+	d.entry.message, err = d.read(r)
+	return err
+}
+
+// read returns the zero Message for one that is not for this service.
+func (d *delivery) read(r *reader) (_ Message, err error) {
 	if d.event, err = envelope.Parse(d.subject, d.header, d.body); err != nil {
-		return err
+		return Message{}, err
 	}
-	key, data, err := h.Decode(d.event)
+	key, data, err := r.decode(d.event)
 	if err != nil || data == nil {
-		return err
+		return Message{}, err
 	}
 	if d.inbox, err = inboxRowOf(d.event); err != nil {
-		return err
+		return Message{}, err
 	}
-	d.entry.message = Message{Key: key, Data: data, Cause: causeOf(d.event), from: d}
-	return nil
+	return Message{Key: key, Data: data, Cause: causeOf(d.event), from: d}, nil
 }
 
 // deadLetterQueue is the Watermill Publisher behind the poison queue.

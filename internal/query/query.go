@@ -83,14 +83,15 @@ func fail(r micro.Request, code string, err error) {
 	_ = r.Error(code, description, body)
 }
 
-// Serve returns a worker that answers queries for as long as the node runs.
+// Serve returns a worker that answers queries for as long as the node runs:
+// the given ones, and those about the node's dead letters.
 func Serve(node *outbox.Node, endpoints ...Endpoint) (outbox.Worker, error) {
 	cfg := node.Config()
 	service, err := micro.AddService(cfg.NATS, micro.Config{Name: cfg.Namespace + "-" + cfg.Service, Version: "1.0.0"})
 	if err != nil {
 		return nil, fmt.Errorf("serve queries: %w", err)
 	}
-	for _, e := range endpoints {
+	for _, e := range append(deadLetters{node}.endpoints(), endpoints...) {
 		name := strings.ReplaceAll(e.subject, ".", "-")
 		if err := service.AddEndpoint(name, e.handle, micro.WithEndpointSubject(e.subject)); err != nil {
 			return nil, fmt.Errorf("serve %s: %w", e.subject, err)

@@ -58,7 +58,7 @@ func TestAnswers(t *testing.T) {
 		{`{"text":7}`, "400", "text has the wrong JSON type"},
 		{`[]`, "400", "the request must be a JSON object"},
 		{`{`, "400", "the request is not valid JSON"},
-		{``, "400", "the request is not valid JSON"},
+		{` `, "400", "the request is not valid JSON"},
 	} {
 		reply, err := ask(c.request)
 		if err != nil {

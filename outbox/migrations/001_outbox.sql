@@ -20,7 +20,7 @@ CREATE TABLE outbox_inbox (
 
 -- Messages that could not take effect, exactly as they came.
 CREATE TABLE outbox_dead_letters (
-    id          text PRIMARY KEY,
+    id          text COLLATE "C" PRIMARY KEY, -- UUIDv7, so it sorts by age
     subject     text NOT NULL,
     header      bytea NOT NULL,
     body        bytea NOT NULL,
@@ -28,5 +28,9 @@ CREATE TABLE outbox_dead_letters (
     stream_seq  bigint NOT NULL,
     stream_time bigint NOT NULL, -- nanoseconds; a new stream uses the same sequences again
     created_at  timestamptz NOT NULL DEFAULT now(),
+    decision    text NOT NULL DEFAULT '', -- replayed or discarded, once it is closed
+    operator    text NOT NULL DEFAULT '',
+    closed_at   timestamptz,
     UNIQUE (stream_seq, stream_time)
 );
+CREATE INDEX outbox_dead_letters_open ON outbox_dead_letters (id) WHERE closed_at IS NULL;
