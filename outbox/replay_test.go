@@ -276,3 +276,15 @@ func TestTheNodeTakesTheRequestsThatEventsCallsValid(t *testing.T) {
 	}
 	r.expectOpen(causes...)
 }
+
+func TestAFailedReplayOfAnAnnouncementIsAnsweredButNotAnnounced(t *testing.T) {
+	r := newRig(t)
+	r.start()
+	r.send(&nats.Msg{Subject: "toy.event.pen.MessageDeadLettered"})
+	id := r.expectOpen("not valid JSON")[0].ID
+	r.ask(request(replayType, id))
+	refusal := r.expectOpen("not valid JSON", id+" failed again")[1]
+	if announced := r.published(deadLetteredType); len(announced) != 1 || !strings.Contains(string(announced[0].Data()), refusal.ID) {
+		t.Errorf("announced %v, want only the request", announced)
+	}
+}
