@@ -139,7 +139,7 @@ func drawEvent(t *rapid.T, zero events.Event) events.Event {
 }
 
 func fill(t *rapid.T, v reflect.Value) {
-	if at, ok := v.Addr().Interface().(*time.Time); ok {
+	if at, ok := reflect.TypeAssert[*time.Time](v.Addr()); ok {
 		*at = time.Unix(0, rapid.Int64().Draw(t, "time")).UTC()
 		return
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 	"github.com/nats-io/nats.go"
 
-	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/envelope"
 	"github.com/rondo-saga/rondo/outbox"
 )
@@ -255,26 +254,6 @@ func TestOtherRequestsGoOnlyToAHandlerThatHearsThem(t *testing.T) {
 			r.expectOpen(append(causes, `no dead letter "7"`, `no dead letter "8"`)...)
 		})
 	}
-}
-
-// Were the two to differ, a request would be answered twice or not at all.
-func TestTheNodeTakesTheRequestsThatEventsCallsValid(t *testing.T) {
-	r := newRig(t)
-	r.run(r.open(), watchman{r.diary, replayType})
-	var causes []string
-	for i, operator := range []string{
-		`"ops"`, `7`, `-7`, `7.5`, `1e3`, `""`, `" "`, `null`, `true`, `["a"]`, `"a\u0000"`, `"\ud83d"`, `"ops","note":"\ud83d"`,
-		`"` + strings.Repeat("é", 128) + `"`, `"` + strings.Repeat("é", 129) + `"`,
-	} {
-		data := `{"service":"diary","dead_letter_id":7,"operator":` + operator + `}`
-		r.ask(raw(replayType, fmt.Sprint(i), data))
-		if _, err := events.Decode(events.ReplayRequested{}.EventType(), []byte(data)); err != nil {
-			causes = append(causes, "passed on")
-		} else {
-			causes = append(causes, "no dead letter")
-		}
-	}
-	r.expectOpen(causes...)
 }
 
 func TestAFailedReplayOfAnAnnouncementIsAnsweredButNotAnnounced(t *testing.T) {

@@ -88,6 +88,26 @@ func TestABadRequestAboutADeadLetterIsOneDeadLetter(t *testing.T) {
 	deadLetter(t, s, garbage, rig.Order, "not valid JSON")
 }
 
+// The named service and the order service each read a request. Were they to
+// differ on what is valid, it would be answered twice or not at all.
+func TestAnOddOperatorIsAnsweredByOneService(t *testing.T) {
+	s := shared(t)
+	send := func(operator, service, cause string) {
+		request := s.Envelope(events.ReplayRequested{})
+		request.Data = rig.RawJSON(`{"service":"payment","dead_letter_id":7,"operator":"?"}`)
+		m := s.Structured(request)
+		m.Data = []byte(strings.Replace(string(m.Data), `"?"`, operator, 1))
+		deadLetter(t, s, m, service, cause)
+	}
+	longest := strings.Repeat("é", events.MaxIDLength)
+	for _, valid := range []string{`7`, `-7`, `" "`, `"ops","note":"\ud83d"`, `"` + longest + `"`} {
+		send(valid, rig.Payment, "no dead letter")
+	}
+	for _, invalid := range []string{`7.5`, `1e3`, `""`, `null`, `true`, `["a"]`, `"a\u0000"`, `"\ud83d"`, `"` + longest + `é"`} {
+		send(invalid, rig.Order, "operator")
+	}
+}
+
 func TestADeadLetterIsShownWholeAndHarmless(t *testing.T) {
 	s := shared(t)
 	subject := events.OrderRequested{}.EventType()
