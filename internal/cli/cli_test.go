@@ -115,7 +115,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	var commands []byte
-	for _, name := range []string{"cli.md", "publish.md", "reviews.md"} {
+	for _, name := range []string{"cli.md", "publish.md", "reviews.md", "dead-letters.md"} {
 		text, err := os.ReadFile("../../docs/" + name)
 		if err != nil {
 			t.Fatal(err)

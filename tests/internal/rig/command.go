@@ -20,23 +20,40 @@ type Result struct {
 // Rondo runs the rondo command to its end, whatever that is.
 func Rondo(tb testing.TB, args ...string) Result {
 	tb.Helper()
+	return begin(tb, args)()
+}
+
+func begin(tb testing.TB, args []string) (wait func() Result) {
+	tb.Helper()
 	binary := Binary(tb)
 	ctx, cancel := context.WithTimeout(tb.Context(), Patience)
-	defer cancel()
+	tb.Cleanup(cancel)
 	var out, errs strings.Builder
 	cmd := command(ctx, append([]string{binary}, args...), nil)
 	cmd.Stdout, cmd.Stderr = &out, &errs
-	err := cmd.Run()
-	if _, ended := errors.AsType[*exec.ExitError](err); err != nil && (!ended || ctx.Err() != nil) {
-		tb.Fatalf("rondo %q: %v\n%s%s", args, err, &out, &errs)
+	if err := cmd.Start(); err != nil {
+		tb.Fatal(err)
 	}
-	return Result{cmd.ProcessState.ExitCode(), out.String(), errs.String()}
+	return func() Result {
+		tb.Helper()
+		err := cmd.Wait()
+		if _, ended := errors.AsType[*exec.ExitError](err); err != nil && (!ended || ctx.Err() != nil) {
+			tb.Fatalf("rondo %q: %v\n%s%s", args, err, &out, &errs)
+		}
+		return Result{cmd.ProcessState.ExitCode(), out.String(), errs.String()}
+	}
 }
 
 // Rondo runs a client command against this stack.
 func (s *Stack) Rondo(name string, args ...string) Result {
 	s.tb.Helper()
-	return Rondo(s.tb, slices.Concat([]string{name, "--nats-url", s.sys.broker.URL()}, args)...)
+	return s.Begin(name, args...)()
+}
+
+// Begin is [Stack.Rondo] for a command whose end the test has yet to bring about.
+func (s *Stack) Begin(name string, args ...string) (wait func() Result) {
+	s.tb.Helper()
+	return begin(s.tb, slices.Concat([]string{name, "--nats-url", s.sys.broker.URL()}, args))
 }
 
 // Watch starts `rondo watch` on this stack, and returns once it is listening.

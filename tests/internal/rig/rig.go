@@ -34,7 +34,8 @@ var run struct {
 	dir      string
 	binary   func() (string, error)
 	postgres func() (*devstack.Postgres, error)
-	shared   func() (*system, error)
+
+	shared, reviewing func() (*system, error)
 }
 
 // Main runs a package's tests and exits. Call it from TestMain.
@@ -57,7 +58,7 @@ func runTests(m *testing.M) (err error) {
 	defer os.RemoveAll(run.dir)
 
 	var postgres *devstack.Postgres
-	var shared *system
+	var shared, reviewing *system
 	run.binary = sync.OnceValues(build)
 	run.postgres = sync.OnceValues(func() (_ *devstack.Postgres, err error) {
 		config := devstack.PostgresConfig{Dir: filepath.Join(run.dir, "postgres"), NoFsync: true}
@@ -68,10 +69,16 @@ func runTests(m *testing.M) (err error) {
 		shared, err = startSystem(Config{})
 		return shared, err
 	})
+	run.reviewing = sync.OnceValues(func() (_ *system, err error) {
+		reviewing, err = startSystem(Config{Env: []string{fmt.Sprint("RONDO_CALL_ATTEMPTS=", Attempts)}})
+		return reviewing, err
+	})
 
 	m.Run() // the testing package exits with its result
-	if shared != nil {
-		err = shared.close()
+	for _, sys := range []*system{shared, reviewing} {
+		if sys != nil {
+			err = errors.Join(err, sys.close())
+		}
 	}
 	if postgres != nil {
 		postgres.Kill()

@@ -32,6 +32,19 @@ func Shared(tb testing.TB) *Stack {
 	return view(tb, sys)
 }
 
+// Attempts is how many tries a call has on the [Reviewing] stack.
+const Attempts = 3
+
+// Reviewing returns a stack that is like [Shared], except that tries run out.
+func Reviewing(tb testing.TB) *Stack {
+	tb.Helper()
+	sys, err := run.reviewing()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return view(tb, sys)
+}
+
 // Start starts a stack, on empty databases, for this test alone.
 func Start(tb testing.TB, config Config) *Stack {
 	tb.Helper()
