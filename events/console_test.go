@@ -25,10 +25,3 @@ func TestHoldUntil(t *testing.T) {
 		wantOneFault(t, invalid(t, orderRequested, withHold(value)), "hold_until", "must be")
 	}
 }
-
-func TestAnOperatorDecidesOneOfThree(t *testing.T) {
-	for _, decision := range []string{events.DecisionAnswered, events.DecisionWithdrawn, "Retry"} {
-		resolved := events.ReviewResolved{OrderID: "1", ReviewID: "payment-1", Decision: decision, Operator: "ops"}
-		wantOneFault(t, invalid(t, resolved.EventType(), marshal(t, resolved)), "decision", "must be retry, succeeded or failed")
-	}
-}

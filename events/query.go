@@ -135,4 +135,6 @@ type StepStatus struct {
 	LastError   string    `json:"last_error,omitzero"`
 	NextTryAt   time.Time `json:"next_try_at,omitzero"`
 	ReviewID    string    `json:"review_id,omitzero"`
+	// HoldUntil is set while a capture waits for the end of the order's hold.
+	HoldUntil time.Time `json:"hold_until,omitzero"`
 }

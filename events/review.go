@@ -1,7 +1,6 @@
 package events
 
 import (
-	"slices"
 	"time"
 )
 
@@ -37,18 +36,10 @@ func readReviewResolved(in object) ReviewResolved {
 	return ReviewResolved{
 		OrderID:  readOrderID(in),
 		ReviewID: in.required("review_id").id(),
-		Decision: readDecision(in.required("decision")),
+		Decision: in.required("decision").id(), // whether it is allowed is for the review's service to say
 		Operator: in.required("operator").id(),
 		Note:     in.optional("note").text(),
 	}
-}
-
-func readDecision(f field) string {
-	decision := f.text()
-	if decision != "" && !slices.Contains([]string{DecisionRetry, DecisionSucceeded, DecisionFailed}, decision) {
-		f.failf("must be retry, succeeded or failed, not %s", f.describe())
-	}
-	return decision
 }
 
 // ReviewOpened says that a call to a provider needs an operator's attention.
