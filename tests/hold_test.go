@@ -33,8 +33,9 @@ func TestCancellingDuringTheHoldIsFree(t *testing.T) {
 	s.Await(id, "DeliveryScheduled")
 	s.Settle()
 	equal(t, "money", s.Record(id).Money(), sandbox.Money{Held: 3700})
-	says(t, rondo(t, s, 0, "watch", id, "--no-follow"), "capture held until "+order.HoldUntil.Format(time.DateTime))
-	says(t, rondo(t, s, 0, "order", id), "is pending", "hold_until")
+	held := "capture held until " + order.HoldUntil.Format(time.DateTime)
+	says(t, rondo(t, s, 0, "watch", id, "--no-follow"), held)
+	says(t, rondo(t, s, 0, "order", id), "is pending", held)
 
 	s.Cancel(id)
 	s.Cancelled(order, "requested", "")

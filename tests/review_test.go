@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"context"
 	"slices"
 	"testing"
 
@@ -47,15 +48,10 @@ func stick(t *testing.T, s *rig.Stack, call sandbox.Call, kind sandbox.Kind) stu
 // byHand does the call at the provider's dashboard.
 func (o stuck) byHand(t *testing.T, s *rig.Stack) {
 	t.Helper()
-	do := s.Providers().CancelIntent
-	switch call := sandbox.Call(o.review.Call); {
-	case call == sandbox.Refund:
-		do = s.Providers().RefundIntent
-	case call == sandbox.Cancel:
-		do = s.Providers().CancelBooking
-	case call == sandbox.Dispatch:
-		do = s.Providers().DispatchBooking
-	}
+	do := map[sandbox.Call]func(context.Context, string) error{
+		sandbox.Void: s.Providers().CancelIntent, sandbox.Refund: s.Providers().RefundIntent,
+		sandbox.Cancel: s.Providers().CancelBooking, sandbox.Dispatch: s.Providers().DispatchBooking,
+	}[sandbox.Call(o.review.Call)]
 	must(t, do(t.Context(), o.review.ProviderRef))
 }
 
@@ -119,10 +115,10 @@ func TestARefusalIsReviewedAtOnceAndClosesWhenDoneByHand(t *testing.T) {
 			contains(t, "the error", o.review.Error, "refused")
 
 			status, stock := events.StatusCancelling, "InventoryReleased"
-			switch {
-			case call == sandbox.Dispatch:
+			switch call {
+			case sandbox.Dispatch:
 				status, stock = events.StatusCompleted, "InventoryCommitted"
-			case call == sandbox.Cancel:
+			case sandbox.Cancel:
 				equal(t, "review", rig.Await[events.DeliveryCompensationFailed](s, id).ReviewID, o.review.ReviewID)
 				s.Await(id, "PaymentVoided")
 				equal(t, "money", s.Record(id).Money(), sandbox.Money{})

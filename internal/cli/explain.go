@@ -17,14 +17,12 @@ type goal struct {
 	words string
 }
 
-var captureGoal = goal{"payment", events.StateCompleted, "payment to capture the money"}
-
 // goals are in the order in which they are reached.
 var goals = []goal{
 	{"inventory", events.StateInProgress, "inventory to reserve the stock"},
 	{"payment", events.StateInProgress, "payment to authorise the money"},
 	{"delivery", events.StateInProgress, "delivery to book the parcel"},
-	captureGoal,
+	{"payment", events.StateCompleted, "payment to capture the money"},
 	{"inventory", events.StateCompleted, "inventory to take the stock off the shelf"},
 	{"delivery", events.StateCompleted, "delivery to dispatch the parcel"},
 }
@@ -57,10 +55,10 @@ func (r orderReport) progress() string {
 		if i := slices.IndexFunc(r.Steps, func(s events.Step) bool { return s.State == events.StateNeedsReview }); i >= 0 {
 			return "It waits for " + r.Steps[i].Name + " to hear from its provider."
 		}
-		next := r.unreached()
-		if len(next) > 0 && next[0] == captureGoal && r.Payment.StepStatus != nil && r.Payment.Call == "" {
-			return "It is accepted, and can be cancelled for free. Payment captures the money once any hold_until has passed."
+		if r.Payment.StepStatus != nil && !r.Payment.HoldUntil.IsZero() {
+			return "It can still be cancelled for free, with its " + holdWords(r.Payment.HoldUntil) + "."
 		}
+		next := r.unreached()
 		return waitsFor(next[:min(1, len(next))])
 	case events.StatusCompleted:
 		if slices.ContainsFunc(r.Steps, func(s events.Step) bool { return s.State == events.StateFailed }) {
