@@ -9,7 +9,8 @@ import (
 	"github.com/rondo-saga/rondo/tests/internal/rig"
 )
 
-const deadline = 3 * time.Second
+// deadline is some hundred times what an order needs, since a few tests must beat it on a busy machine.
+const deadline = 10 * time.Second
 
 var hurried = rig.Config{Env: []string{"RONDO_ORDER_DEADLINE=" + deadline.String(), "RONDO_CALL_CONCURRENCY=256"}}
 

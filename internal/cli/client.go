@@ -92,24 +92,21 @@ func (c *client) send(ctx context.Context, input events.Keyed) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.publish(ctx, e)
-	return err
+	return c.publish(ctx, e)
 }
 
-// publish waits for the broker's acknowledgement, which says where e is stored
-// and whether the broker had it already.
-func (c *client) publish(ctx context.Context, e event.Event) (*jetstream.PubAck, error) {
+// publish waits for the broker's acknowledgement.
+func (c *client) publish(ctx context.Context, e event.Event) error {
 	message, err := natsMessage(e)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
-	ack, err := c.js.PublishMsg(ctx, message)
-	if err != nil {
-		return nil, fmt.Errorf("the broker did not acknowledge the message: %w", err)
+	if _, err := c.js.PublishMsg(ctx, message); err != nil {
+		return fmt.Errorf("the broker did not acknowledge the message: %w", err)
 	}
-	return ack, nil
+	return nil
 }
 
 func natsMessage(e event.Event) (*nats.Msg, error) {

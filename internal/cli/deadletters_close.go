@@ -166,7 +166,7 @@ func (c *letterCloser) closeOne(ctx context.Context, answers *feed, letter heldL
 	}
 	sent, err := envelope.New(cliSource, uuid.NewString(), "", request)
 	if err == nil {
-		_, err = answers.client.publish(ctx, sent)
+		err = answers.client.publish(ctx, sent)
 	}
 	if err != nil {
 		return letterOutcome{}, err

@@ -159,7 +159,7 @@ func (r *ruling) send(ctx context.Context, rondo *client) error {
 	r.eventID = uuid.NewString()
 	e, err := envelope.New(cliSource, r.eventID, r.OrderID, r.request)
 	if err == nil {
-		_, err = rondo.publish(ctx, e)
+		err = rondo.publish(ctx, e)
 	}
 	return err
 }
