@@ -155,14 +155,11 @@ func (s *search[W]) broadcast(at *state, messages []*message, optional bool) {
 // explore visits every state, unless one breaks a promise.
 func (s *search[W]) explore() error {
 	limit := cmp.Or(s.model.MaxStates, 5_000_000)
-	broken := memoize(func(world id) int {
-		return slices.IndexFunc(s.model.Promises, func(p Promise[W]) bool { return !p.Holds(s.worlds.values[world]) })
-	})
+	if err := s.keepsPromises(0); err != nil {
+		return err
+	}
 	for from := id(0); int(from) < len(s.ways); from++ {
 		at := s.states.values[from]
-		if p := broken(at.world); p >= 0 {
-			return s.violation(s.model.Promises[p].Name, from)
-		}
 		if len(s.ways) > limit {
 			return fmt.Errorf("sagatest: over %d states; does a book, an event or the world count without end?", limit)
 		}
@@ -177,21 +174,36 @@ func (s *search[W]) explore() error {
 				}
 				next.parts[i], next.world = m.to.part, m.to.world
 				s.broadcast(&next, m.messages, false)
-				s.link(from, m, next)
+				if err := s.link(from, m, next); err != nil {
+					return err
+				}
 			}
 		}
 	}
 	return nil
 }
 
-func (s *search[W]) link(from id, m *move[W], next state) {
+// link records a move, and checks the state that it leads to if that is new.
+func (s *search[W]) link(from id, m *move[W], next state) error {
 	to := s.states.id(next)
-	if int(to) == len(s.ways) {
-		s.ways = append(s.ways, way[W]{from, m})
-	}
 	if s.moves++; !m.optional {
 		s.sure = append(s.sure, edge{from, to})
 	}
+	if int(to) < len(s.ways) {
+		return nil
+	}
+	s.ways = append(s.ways, way[W]{from, m})
+	return s.keepsPromises(to)
+}
+
+func (s *search[W]) keepsPromises(at id) error {
+	w := s.worlds.values[s.states.values[at].world]
+	for _, p := range s.model.Promises {
+		if !p.Holds(w) {
+			return s.violation(p.Name, at)
+		}
+	}
+	return nil
 }
 
 // canEnd says of each state whether sure moves lead from it to an ending.

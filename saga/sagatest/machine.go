@@ -2,7 +2,6 @@ package sagatest
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -71,7 +70,7 @@ func (e ending) err() error {
 	if !e.unknown {
 		return nil
 	}
-	return &saga.UnknownError{Err: errors.New("no answer"), KeySpent: e.keySpent}
+	return &saga.UnknownError{Err: errNoAnswer, KeySpent: e.keySpent}
 }
 
 // A turn is what an input leads to.
@@ -85,73 +84,78 @@ type turn[W comparable] struct {
 	panicked   string
 }
 
+// A runner is the part of a machine that knows the type of the book.
+type runner[B any, W comparable] struct {
+	Service[B, W]
+	locals    map[string]*local[W]
+	reactions map[Reaction]bool
+}
+
 func (s Service[B, W]) machine() machine[W] {
-	locals, reactions := map[string]*local[W]{}, map[Reaction]bool{}
-	intern := func(book *B, open map[string]saga.State) *local[W] {
-		l := &local[W]{book: encode(book), open: open, keys: slices.Sorted(maps.Keys(open)), reveal: func(*W) {}}
-		if s.Reveal != nil {
-			l.reveal = func(w *W) { s.Reveal(w, book) }
-		}
-		identity := string(l.book) + string(encode(open))
-		if locals[identity] == nil {
-			locals[identity] = l
-		}
-		return locals[identity]
-	}
-
-	step := func(in input[W]) (t *turn[W]) {
-		defer func() {
-			if p := recover(); p != nil {
-				t = &turn[W]{to: in.at, panicked: fmt.Sprint(p)}
-			}
-		}()
-		book := new(B)
-		if err := json.Unmarshal(in.at.book, book); err != nil {
-			panic(err)
-		}
-		before := in.at.open[in.key]
-		after := before
-		events, rejection := s.apply(book, &after, in)
-		if rejection != nil {
-			return &turn[W]{to: in.at}
-		}
-
-		t = &turn[W]{events: events}
-		if after.Call != before.Call || !bytes.Equal(after.Request, before.Request) {
-			t.started, t.keyDropped = after.Call, true
-		} else {
-			t.keyDropped = after.KeyEpoch != before.KeyEpoch
-		}
-		open := maps.Clone(in.at.open)
-		if open[in.key] = normalize(after); after.Call == "" && after.WakeAt.IsZero() {
-			delete(open, in.key)
-		}
-		t.to = intern(book, open)
-		return t
-	}
-
+	r := runner[B, W]{s, map[string]*local[W]{}, map[Reaction]bool{}}
 	return machine[W]{
 		name: s.Name, hears: s.Rules.Hears, calls: s.Rules.Calls, provider: s.Provider, deadline: s.Deadline,
-		start: intern(new(B), map[string]saga.State{}), reactions: reactions,
-		step: memoize(func(in input[W]) *turn[W] {
-			t := step(in)
-			if _, heard := in.what.(*message); heard {
-				r := Reaction{Service: s.Name, Hears: in.what.EventType()}
-				reactions[r] = true
-				reactions[Reaction{Service: r.Service, Hears: r.Hears, Calls: t.started}] = true
-				for _, e := range t.events {
-					r.Publishes = e.EventType()
-					reactions[r] = true
-				}
-			}
-			return t
-		}),
+		start: r.intern(new(B), map[string]saga.State{}), step: memoize(r.step), reactions: r.reactions,
+	}
+}
+
+func (r runner[B, W]) intern(book *B, open map[string]saga.State) *local[W] {
+	l := &local[W]{book: encode(book), open: open, keys: slices.Sorted(maps.Keys(open)), reveal: func(*W) {}}
+	if r.Reveal != nil {
+		l.reveal = func(w *W) { r.Reveal(w, book) }
+	}
+	identity := string(l.book) + string(encode(open))
+	if r.locals[identity] == nil {
+		r.locals[identity] = l
+	}
+	return r.locals[identity]
+}
+
+func (r runner[B, W]) step(in input[W]) (t *turn[W]) {
+	t = &turn[W]{to: in.at}
+	defer func() {
+		if p := recover(); p != nil {
+			t.panicked = fmt.Sprint(p)
+		}
+	}()
+	book := new(B)
+	if err := json.Unmarshal(in.at.book, book); err != nil {
+		panic(err)
+	}
+	before := in.at.open[in.key]
+	after := before
+	events, rejection := r.apply(book, &after, in)
+	if rejection != nil {
+		return t // a dead letter changes nothing
+	}
+
+	if after.Call != before.Call || !bytes.Equal(after.Request, before.Request) {
+		t.started, t.keyDropped = after.Call, true
+	} else {
+		t.keyDropped = after.KeyEpoch != before.KeyEpoch
+	}
+	open := maps.Clone(in.at.open)
+	if open[in.key] = normalize(after); after.Call == "" && after.WakeAt.IsZero() {
+		delete(open, in.key)
+	}
+	t.to, t.events = r.intern(book, open), events
+	if heard, ok := in.what.(*message); ok {
+		r.noteReactions(heard.EventType(), t)
+	}
+	return t
+}
+
+func (r runner[B, W]) noteReactions(heard string, t *turn[W]) {
+	r.reactions[Reaction{Service: r.Name, Hears: heard}] = true
+	r.reactions[Reaction{Service: r.Name, Hears: heard, Calls: t.started}] = true
+	for _, e := range t.events {
+		r.reactions[Reaction{Service: r.Name, Hears: heard, Publishes: e.EventType()}] = true
 	}
 }
 
 // apply hands an input to package saga.
-func (s Service[B, W]) apply(book *B, state *saga.State, in input[W]) ([]saga.Event, error) {
-	env := saga.Env{Now: Now(), Limits: saga.Limits{Attempts: attempts}, NewReviewID: func() string { return s.Name + "-review" }}
+func (r runner[B, W]) apply(book *B, state *saga.State, in input[W]) ([]saga.Event, error) {
+	env := saga.Env{Now: Now(), Limits: saga.Limits{Attempts: attempts}, NewReviewID: func() string { return r.Name + "-review" }}
 	e := in.what
 	switch what := in.what.(type) {
 	case begin:
@@ -164,7 +168,7 @@ func (s Service[B, W]) apply(book *B, state *saga.State, in input[W]) ([]saga.Ev
 	case saga.Woken:
 		env.Now = state.WakeAt
 	}
-	return s.Rules.Step(book, state, in.key, e, env)
+	return r.Rules.Step(book, state, in.key, e, env)
 }
 
 // normalize forgets what only counts, paces or explains, so that a call which is

@@ -26,6 +26,7 @@ type Reaction struct{ Service, Hears, Calls, Publishes string }
 
 func (s *search[W]) report() *Report[W] {
 	r := &Report[W]{States: len(s.ways), Moves: s.moves, search: s}
+	s.sure, s.states.ids = nil, nil // most of the memory, and Reach needs neither
 	for _, n := range s.nodes {
 		r.Reactions = append(r.Reactions, slices.SortedFunc(maps.Keys(n.reactions), func(a, b Reaction) int {
 			return cmp.Or(cmp.Compare(a.Hears, b.Hears), cmp.Compare(a.Publishes, b.Publishes), cmp.Compare(a.Calls, b.Calls))
@@ -48,7 +49,7 @@ func (r *Report[W]) Reach(goal func(W) bool) (Trace, bool) {
 }
 
 // A Violation is a broken promise.
-type Violation struct {
+type Violation struct { //nolint:errname // the usual word for what a model checker finds
 	// Promise is the name of a [Promise], [CanEnd] or [NoPanic].
 	Promise string
 	// Trace is a shortest way to break it, and World the world that it leads to.
