@@ -1,0 +1,94 @@
+package model
+
+import (
+	"sync"
+	"testing"
+
+	"github.com/rondo-saga/rondo/saga/sagatest"
+)
+
+// A run is one model, explored once for all the tests that need it.
+type run struct {
+	name     string
+	reliable bool
+	check    func() (*sagatest.Report[world], error)
+}
+
+func newRun(name string, options ...option) run {
+	r := newRondo(options...)
+	return run{name, r.payment.Provider.Reliable, sync.OnceValues(r.check)}
+}
+
+func (r run) report(t *testing.T) *sagatest.Report[world] {
+	t.Helper()
+	report, err := r.check()
+	if err != nil {
+		t.Fatalf("%s: %v", r.name, err)
+	}
+	return report
+}
+
+func (r run) reach(t *testing.T, what string, goal func(world) bool) sagatest.Trace {
+	t.Helper()
+	trace, reached := r.report(t).Reach(goal)
+	if !reached {
+		t.Fatalf("%s: never reached: %s", r.name, what)
+	}
+	return trace
+}
+
+var (
+	savedCard  = newRun("A saved card")
+	ownIntent  = newRun("The shop's intent", shopsIntent(held))
+	outOfStock = newRun("The shop's intent, too little stock, and nothing forgotten", shopsIntent(held), tooMany, unreduced)
+	wrongOwner = newRun("An intent that is not the order's", shopsIntent(foreign))
+	freeOrder  = newRun("A total of 0", zeroTotal)
+	heldOrder  = newRun("A saved card and `hold_until`", onHold, reliable)
+	inFull     = newRun("A saved card, with nothing forgotten", unreduced, reliable)
+	twoCards   = newRun("Two orders with saved cards; no review, cancellation or deadline", secondOrder, uninterrupted, smooth)
+	twoFree    = newRun("Two orders with totals of 0; no review, and only the first may be cancelled or expire", secondOrder, zeroTotal, smooth)
+
+	runs = []run{savedCard, ownIntent, outOfStock, wrongOwner, freeOrder, heldOrder, inFull, twoCards, twoFree}
+)
+
+func TestPromises(t *testing.T) {
+	for _, r := range runs {
+		t.Run(r.name, func(t *testing.T) {
+			t.Parallel()
+			t.Log(r.report(t))
+		})
+	}
+}
+
+// A promise about a case that never comes up would hold for no reason.
+func TestCasesComeUp(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		run  run
+		what string
+		goal func(a, b facts) bool
+	}{
+		{savedCard, "a dispatch", func(a, _ facts) bool { return a.Completed && a.Dispatched }},
+		{savedCard, "a dispatch given up", func(a, _ facts) bool { return a.Completed && a.Delivery == givenUp }},
+		{savedCard, "a refund", func(a, _ facts) bool { return a.Cancelled && a.Cancelling && a.Intent == refunded }},
+		{savedCard, "a cancellation before the order", func(a, _ facts) bool { return a.Cancelled && a.Rejected }},
+		{savedCard, "a void past a failed cancel", func(a, _ facts) bool {
+			return !a.Cancelling && a.holdsBooking() && a.Intent == voided
+		}},
+		{savedCard, "a release past a failed void", func(a, _ facts) bool {
+			return !a.Cancelling && a.holdsMoney() && a.Stock == "released"
+		}},
+		{savedCard, "a booking that outlives being given up", func(a, _ facts) bool { return a.Cancelled && a.booked() }},
+		{ownIntent, "a completion", func(a, _ facts) bool { return a.Completed }},
+		{outOfStock, "a void", func(a, _ facts) bool { return a.Cancelled && a.Stock == "failed" && a.Intent == voided }},
+		{wrongOwner, "a mismatch", func(a, _ facts) bool { return a.Cancelled && !a.Cancelling && a.Created }},
+		{freeOrder, "a completion", func(a, _ facts) bool { return a.Completed }},
+		{heldOrder, "a wait", func(a, _ facts) bool { return a.Holding && a.holdsBooking() }},
+		{heldOrder, "a completion", func(a, _ facts) bool { return a.Completed }},
+		{twoCards, "one turned away", func(a, b facts) bool { return a.Completed && b.Stock == "failed" }},
+		{twoCards, "the unit passed on", func(a, b facts) bool { return a.Stock == "released" && b.Completed }},
+		{twoFree, "the unit passed on", func(a, b facts) bool { return a.Cancelling && a.Stock == "released" && b.Completed }},
+	} {
+		c.run.reach(t, c.what, func(w world) bool { return c.goal(w.A, w.B) })
+	}
+}
