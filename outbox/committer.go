@@ -109,11 +109,14 @@ func (c *committer) commit(ctx context.Context, batch []*entry) {
 		err = c.transact(ctx, batch)
 	}
 	for pause := c.node.newPause("waiting for the database"); isOutage(err); err = c.transact(ctx, batch) {
+		c.node.stalled.Store(pause.length > 0) // one failure may be a mere deadlock
+		c.node.reconnectAfter(err)
 		if !pause.wait(ctx, err) {
 			c.gaveUp = err
 			break
 		}
 	}
+	c.node.stalled.Store(false)
 	failed := err != nil && !isOutage(err)
 	switch r, _ := batch[0].message.Data.(*request); {
 	case failed && len(batch) > 1:

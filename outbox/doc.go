@@ -7,6 +7,9 @@
 // repeats, the changes of the service's [Handler], and the outbox rows for its
 // new events. Only then are the messages acknowledged and the events sent.
 //
+// Sent events stay in the outbox for a while. If the broker loses its stream, or
+// the end of it, the node notices and publishes them again under their old ids.
+//
 // A message that cannot be read or applied becomes a dead letter, kept with its
 // raw bytes and its cause. An outage is never a message's fault: it is waited out.
 // [Node.DeadLetters] lists them. To close one, publish

@@ -41,6 +41,9 @@ type Subjects struct {
 	// Overhears names those among them whose unreadable messages another service
 	// reports, so that one bad message makes one dead letter.
 	Overhears []string
+	// Remembers names those whose inbox rows are never pruned: events that only
+	// their id tells from a repeat, such as one that adds to a count.
+	Remembers []string
 }
 
 // A Message is a decoded event, or an input that the service gives itself through [Node.Submit].

@@ -35,9 +35,10 @@ func inboxRowOf(e event.Event) (inboxRow, error) {
 // Keys go in sorted, so that replicas which hold the same events queue up rather
 // than deadlock. A message that is a dead letter stays one when it is delivered again.
 const insertInbox = `
-	INSERT INTO outbox_inbox (key, digest)
-	SELECT key, digest
-	FROM unnest($1::bytea[], $2::bytea[], $3::bigint[], $4::bigint[]) WITH ORDINALITY AS m (key, digest, seq, time, place)
+	INSERT INTO outbox_inbox (key, digest, received_at)
+	SELECT key, digest, CASE WHEN NOT for_good THEN now() END
+	FROM unnest($1::bytea[], $2::bytea[], $3::bigint[], $4::bigint[], $5::boolean[])
+		WITH ORDINALITY AS m (key, digest, seq, time, for_good, place)
 	WHERE NOT EXISTS (SELECT FROM outbox_dead_letters WHERE stream_seq = m.seq AND stream_time = m.time OFFSET 0)
 	ORDER BY key, place
 	ON CONFLICT DO NOTHING
@@ -47,13 +48,15 @@ const insertInbox = `
 func (tx *Tx) dropRepeats(ctx context.Context, batch []*entry) ([]Message, error) {
 	var keys, digests [][]byte
 	var seqs, times []int64
+	var forGood []bool
 	for _, e := range batch {
 		if d := e.message.from; d != nil && e.fault == nil {
 			keys, digests = append(keys, d.inbox.key[:]), append(digests, d.inbox.digest[:])
 			seqs, times = append(seqs, d.streamSeq), append(times, d.streamTime)
+			forGood = append(forGood, d.remembered)
 		}
 	}
-	inserted, err := tx.readInbox(ctx, len(keys), insertInbox, keys, digests, seqs, times)
+	inserted, err := tx.readInbox(ctx, len(keys), insertInbox, keys, digests, seqs, times, forGood)
 	if err != nil {
 		return nil, err
 	}

@@ -6,9 +6,10 @@ import (
 )
 
 type metrics struct {
-	batch       prometheus.Histogram
-	published   prometheus.Counter
-	deadLetters prometheus.Counter
+	batch        prometheus.Histogram
+	published    prometheus.Counter
+	deadLetters  prometheus.Counter
+	streamLosses prometheus.Counter
 }
 
 func newMetrics(registerer prometheus.Registerer) *metrics {
@@ -20,6 +21,9 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		}),
 		published: with.NewCounter(prometheus.CounterOpts{
 			Name: "outbox_published_total", Help: "Events that the broker acknowledged.",
+		}),
+		streamLosses: with.NewCounter(prometheus.CounterOpts{
+			Name: "outbox_stream_losses_total", Help: "Times that the stream was found to have lost events.",
 		}),
 		deadLetters: with.NewCounter(prometheus.CounterOpts{
 			Name: "outbox_dead_letters_total", Help: "Messages stored as dead letters.",

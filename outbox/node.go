@@ -31,6 +31,7 @@ type Config struct {
 	// RedeliverAfter is how long the broker waits for a replica before it gives a
 	// message to another. The default is 15 seconds.
 	RedeliverAfter time.Duration
+	Retention      Retention
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 	// Metrics may be nil.
@@ -47,6 +48,7 @@ type Node struct {
 	queue   chan *entry
 
 	consuming atomic.Bool
+	stalled   atomic.Bool // the committer is waiting out an outage
 }
 
 // A Worker runs beside a node's consumer until its context ends. It may call
@@ -59,6 +61,10 @@ func Open(ctx context.Context, cfg Config) (*Node, error) {
 	if cfg.Namespace == "" || cfg.Service == "" || cfg.DB == nil || cfg.NATS == nil {
 		return nil, errors.New("outbox: Namespace, Service, DB and NATS are required")
 	}
+	if err := cfg.Retention.Validate(); err != nil {
+		return nil, fmt.Errorf("outbox: %w", err)
+	}
+	cfg.Retention = cfg.Retention.withDefaults()
 	cfg.RedeliverAfter = cmp.Or(cfg.RedeliverAfter, 15*time.Second)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	js, err := jetstream.New(cfg.NATS, jetstream.WithPublishAsyncTimeout(brokerTimeout), jetstream.WithDefaultTimeout(brokerTimeout))
@@ -71,8 +77,11 @@ func Open(ctx context.Context, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	for pause := n.newPause("waiting for the stream"); ; {
-		err := n.ensureStream(ctx)
+		stream, err := n.ensureStream(ctx)
 		if err == nil {
+			if maxAge := stream.CachedInfo().Config.MaxAge; maxAge != cfg.Retention.Stream {
+				n.log.Warn("the stream exists already, and keeps its own retention", "max_age", maxAge)
+			}
 			return n, nil
 		}
 		if !pause.wait(ctx, err) {
@@ -120,24 +129,6 @@ func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
 	close(n.relay.fresh)
 	relaying.Wait()
 	return err
-}
-
-// Ready returns nil if the node is running and can reach its database and the broker.
-func (n *Node) Ready(ctx context.Context) error {
-	if !n.cfg.NATS.IsConnected() {
-		return errors.New("not connected to the broker")
-	}
-	if !n.consuming.Load() {
-		return errors.New("not consuming")
-	}
-	var readOnly bool
-	if err := n.cfg.DB.QueryRow(ctx, `SELECT current_setting('transaction_read_only')::boolean`).Scan(&readOnly); err != nil {
-		return fmt.Errorf("database: %w", err)
-	}
-	if readOnly {
-		return errors.New("the database is read-only")
-	}
-	return nil
 }
 
 func (n *Node) source() string { return "/" + n.cfg.Namespace + "/" + n.cfg.Service }

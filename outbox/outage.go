@@ -47,6 +47,17 @@ func (e outageError) Unwrap() error { return e.error }
 
 func isOutage(err error) bool { return errors.As(err, &outageError{}) }
 
+// reconnectAfter closes the pool's connections if err suggests that they lead
+// nowhere: into silence, or to a server that is no longer the primary.
+// Otherwise each would have to fail in its turn.
+func (n *Node) reconnectAfter(err error) {
+	const readOnlyTransaction = "25006"
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	if refused && refusal.Code == readOnlyTransaction || !refused && !errors.Is(err, context.Canceled) {
+		n.cfg.DB.Reset()
+	}
+}
+
 // A pause spaces the tries of something that keeps failing, and logs the
 // failure without flooding.
 type pause struct {
@@ -76,9 +87,11 @@ func (p *pause) wait(ctx context.Context, cause error) bool {
 	}
 }
 
-// keepUp runs f again whenever it fails, until ctx ends.
+// keepUp runs f again whenever it returns, until ctx ends.
 func (n *Node) keepUp(ctx context.Context, what string, f func(context.Context) error) {
 	for pause := n.newPause(what); ctx.Err() == nil; {
-		pause.wait(ctx, f(ctx))
+		if err := f(ctx); err != nil {
+			pause.wait(ctx, err)
+		}
 	}
 }

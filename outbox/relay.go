@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -17,9 +16,6 @@ const (
 	headStart = 3 * time.Second
 	// settleEvery is how long acknowledgements are gathered for one update.
 	settleEvery = 250 * time.Millisecond
-	// pollEvery covers rows whose head start has run out, and a missed NOTIFY.
-	pollEvery   = time.Second
-	wakeChannel = "outbox_events"
 )
 
 // The relay moves rows from the outbox to the stream, by two paths. The fast
@@ -53,6 +49,8 @@ func (r *relay) run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { r.sweepOften(ctx) })
+	running.Go(func() { r.node.keepUp(ctx, "waiting to check the stream", r.watchStream) })
+	running.Go(func() { r.node.pruneOften(ctx) })
 	running.Go(func() { r.node.keepUp(ctx, "waiting to listen for new events", r.listen) })
 
 	receipts := make(chan []receipt, 1024)
@@ -69,15 +67,17 @@ func (r *relay) run(ctx context.Context) {
 
 // A receipt is the broker's answer to one row, which may be still to come.
 type receipt struct {
-	id     [16]byte
-	answer jetstream.PubAckFuture
+	id         [16]byte
+	msgID      string
+	answer     jetstream.PubAckFuture
+	reconnects uint64 // of the connection, when the row was sent
 }
 
 func (r *relay) send(rows []outgoing) ([]receipt, error) {
 	if !r.node.cfg.NATS.IsConnected() {
 		return nil, nats.ErrDisconnected
 	}
-	receipts := make([]receipt, 0, len(rows))
+	receipts, reconnects := make([]receipt, 0, len(rows)), r.node.cfg.NATS.Stats().Reconnects
 	var failure error
 	for _, row := range rows {
 		answer, err := r.node.js.PublishMsgAsync(&nats.Msg{
@@ -91,7 +91,7 @@ func (r *relay) send(rows []outgoing) ([]receipt, error) {
 		case err != nil:
 			failure = err // this row's own, perhaps: the rest go on
 		default:
-			receipts = append(receipts, receipt{row.id, answer})
+			receipts = append(receipts, receipt{row.id, row.msgID, answer, reconnects})
 		}
 	}
 	return receipts, failure
@@ -107,9 +107,10 @@ func (r *relay) settleOften(ctx context.Context, receipts <-chan []receipt) {
 				gathering = false
 			}
 		}
-		if err := r.settle(ctx, gathered); err != nil {
+		// Receipts that queued up behind a slow settle are too old to trust. The sweep sends their rows again.
+		if began := time.Now(); r.settle(ctx, gathered) != nil || time.Since(began) > headStart {
 			for len(receipts) > 0 {
-				<-receipts // these would fail in the same way, and the sweep sends their rows again
+				<-receipts
 			}
 		}
 	}
@@ -119,89 +120,21 @@ func (r *relay) settleOften(ctx context.Context, receipts <-chan []receipt) {
 func (r *relay) settle(ctx context.Context, receipts []receipt) error {
 	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
 	defer cancel()
-	var stored [][16]byte
+	var stored []ack
 	var failure error
 	for _, receipt := range receipts {
 		select {
-		case <-receipt.answer.Ok():
-			stored = append(stored, receipt.id)
+		case answer := <-receipt.answer.Ok():
+			stored = append(stored, ack{receipt.id, receipt.msgID, answer.Sequence})
 		case failure = <-receipt.answer.Err():
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-	if len(stored) == 0 {
+	// After a reconnection, the broker that gave an ack may not be the one that is there now.
+	if len(stored) == 0 || receipts[0].reconnects != r.node.cfg.NATS.Stats().Reconnects {
 		return failure
 	}
 	r.node.metrics.published.Add(float64(len(stored)))
-	var batch pgx.Batch
-	batch.Queue(configureTx)
-	batch.Queue(`
-		UPDATE outbox_events SET sent = true
-		WHERE id = ANY(ARRAY(SELECT id FROM outbox_events WHERE id = ANY($1::uuid[]) FOR UPDATE SKIP LOCKED))`, stored)
-	return errors.Join(failure, r.node.cfg.DB.SendBatch(ctx, &batch).Close())
-}
-
-func (r *relay) sweepOften(ctx context.Context) {
-	for pause := r.node.newPause("waiting to publish the outbox"); ctx.Err() == nil; {
-		claimed, err := r.sweep(ctx)
-		switch {
-		case err != nil:
-			pause.wait(ctx, err)
-		case claimed < maxBatch:
-			select {
-			case <-ctx.Done():
-			case <-r.wake:
-			case <-time.After(pollEvery):
-			}
-		}
-	}
-}
-
-// sweep claims the oldest rows that nobody is sending, and sends them.
-func (r *relay) sweep(ctx context.Context) (int, error) {
-	if !r.node.cfg.NATS.IsConnected() {
-		return 0, nats.ErrDisconnected
-	}
-	claiming, cancel := context.WithTimeout(ctx, databaseTimeout)
-	defer cancel()
-	found, _ := r.node.cfg.DB.Query(claiming, `
-		WITH claimed AS (
-			UPDATE outbox_events SET due_at = now() + $1::interval
-			WHERE id = ANY(ARRAY(
-				SELECT id FROM outbox_events WHERE NOT sent AND due_at <= now()
-				ORDER BY id LIMIT $2 FOR UPDATE SKIP LOCKED))
-			RETURNING id, subject, msg_id, body)
-		SELECT * FROM claimed ORDER BY id`, headStart, maxBatch)
-	rows, err := pgx.CollectRows(found, func(row pgx.CollectableRow) (o outgoing, err error) {
-		err = row.Scan((*[16]byte)(&o.id), &o.subject, &o.msgID, &o.body)
-		return o, err
-	})
-	if err != nil || len(rows) == 0 {
-		return 0, err
-	}
-	receipts, err := r.send(rows)
-	return len(rows), errors.Join(err, r.settle(ctx, receipts))
-}
-
-// listen wakes the sweep when [Add] commits.
-func (r *relay) listen(ctx context.Context) error {
-	pooled, err := r.node.cfg.DB.Acquire(ctx)
-	if err != nil {
-		return err
-	}
-	conn := pooled.Hijack()
-	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, `LISTEN `+wakeChannel); err != nil {
-		return err
-	}
-	for {
-		select {
-		case r.wake <- struct{}{}:
-		default:
-		}
-		if _, err := conn.WaitForNotification(ctx); err != nil {
-			return err
-		}
-	}
+	return errors.Join(failure, r.node.markSent(ctx, stored))
 }

@@ -263,7 +263,7 @@ func (r *rig) expectNotes(want ...string) {
 // published waits until the outbox has been sent, and returns the stream's events of one type.
 func (r *rig) published(eventType string) []event.Event {
 	r.Helper()
-	r.await("the outbox to be sent", func() bool { return len(r.column(`SELECT subject FROM outbox_events WHERE NOT sent`)) == 0 })
+	r.await("the outbox to be sent", func() bool { return len(r.column(`SELECT subject FROM outbox_events WHERE epoch = 0`)) == 0 })
 	stream, err := r.js.Stream(r.Context(), "TOY")
 	r.must(err)
 	var events []event.Event

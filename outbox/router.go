@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ThreeDotsLabs/watermill"
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -61,6 +62,7 @@ func (d *delivery) read(r *reader) (_ Message, err error) {
 	if d.inbox, err = inboxRowOf(d.event); err != nil {
 		return Message{}, err
 	}
+	d.remembered = slices.Contains(r.subjects.Remembers, d.subject)
 	return Message{Key: key, Data: data, Cause: causeOf(d.event), from: d}, nil
 }
 

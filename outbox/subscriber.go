@@ -31,9 +31,10 @@ type delivery struct {
 	// The message's place in the stream, which is the same when it is delivered again.
 	streamSeq, streamTime int64
 
-	entry *entry      // its place in the committer's queue
-	event event.Event // as much of the envelope as could be read
-	inbox inboxRow
+	entry      *entry      // its place in the committer's queue
+	event      event.Event // as much of the envelope as could be read
+	inbox      inboxRow
+	remembered bool // its inbox row is never pruned
 }
 
 type deliveryKey struct{}

@@ -24,11 +24,12 @@ type Tx struct {
 	failure error // of the first Flush that failed
 }
 
-// The idle timeout makes a frozen replica let go of its locks. The planner's
+// The timeouts make a frozen replica let go of its locks. The planner's
 // settings keep a statement that was prepared on an empty table from scanning
 // that table once it has grown.
 const configureTx = `
 	SELECT set_config('idle_in_transaction_session_timeout', '5s', true),
+	       set_config('statement_timeout', '10s', true),
 	       set_config('enable_seqscan', 'off', true),
 	       set_config('plan_cache_mode', 'force_generic_plan', true),
 	       set_config('jit', 'off', true)`

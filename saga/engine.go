@@ -36,7 +36,7 @@ type returned struct {
 var errLost = errors.New("the replica that made the try never reported its result")
 
 func (e *engine[B]) Subjects() outbox.Subjects {
-	return outbox.Subjects{Hears: e.Rules.Hears, Overhears: e.Overhears}
+	return outbox.Subjects{Hears: e.Rules.Hears, Overhears: e.Overhears, Remembers: e.Remembers}
 }
 
 func (e *engine[B]) Decode(ev event.Event) (string, Event, error) { return e.Participant.Decode(ev) }

@@ -175,7 +175,7 @@ func TestADrainWaitsForTheTryInFlightAndBeginsNoOther(t *testing.T) {
 	close(release)
 	node.drain()
 	for _, row := range []string{
-		`posters WHERE ref = 'poster a'`, `outbox_events WHERE sent`, `saga_states`, `saga_states WHERE key = 'b' AND tries = 0`,
+		`posters WHERE ref = 'poster a'`, `outbox_events WHERE epoch > 0`, `saga_states`, `saga_states WHERE key = 'b' AND tries = 0`,
 	} {
 		if n := r.count(row); n != 1 {
 			t.Errorf("%d of %s, want 1", n, row)

@@ -6,17 +6,27 @@ CREATE TABLE outbox_events (
     subject text NOT NULL,
     msg_id  text NOT NULL,
     body    bytea NOT NULL,
-    sent    boolean NOT NULL DEFAULT false,
+    epoch   integer NOT NULL DEFAULT 0, -- in which the broker stored it; 0 until it has
     due_at  timestamptz NOT NULL -- until then the relay leaves it to whoever is sending it
+) WITH (autovacuum_vacuum_scale_factor = 0.02);
+CREATE INDEX outbox_events_epoch ON outbox_events (epoch, id);
+
+-- The place in the stream of the last event that was sent in this epoch. It has one row.
+CREATE TABLE outbox_marker (
+    epoch          integer NOT NULL,
+    stream_created bigint NOT NULL, -- nanoseconds
+    seq            bigint NOT NULL,
+    stored_at      bigint NOT NULL  -- nanoseconds
 );
-CREATE INDEX outbox_events_unsent ON outbox_events (id) WHERE NOT sent;
+INSERT INTO outbox_marker VALUES (1, 0, 0, 0);
 
 -- Events that have taken effect.
 CREATE TABLE outbox_inbox (
     key         bytea PRIMARY KEY, -- from source and id
     digest      bytea NOT NULL,    -- from type and data
-    received_at timestamptz NOT NULL DEFAULT now()
+    received_at timestamptz        -- NULL keeps the row for good
 );
+CREATE INDEX outbox_inbox_age ON outbox_inbox (received_at) WHERE received_at IS NOT NULL;
 
 -- Messages that could not take effect, exactly as they came.
 CREATE TABLE outbox_dead_letters (
@@ -34,3 +44,4 @@ CREATE TABLE outbox_dead_letters (
     UNIQUE (stream_seq, stream_time)
 );
 CREATE INDEX outbox_dead_letters_open ON outbox_dead_letters (id) WHERE closed_at IS NULL;
+CREATE INDEX outbox_dead_letters_closed ON outbox_dead_letters (closed_at) WHERE closed_at IS NOT NULL;

@@ -30,5 +30,6 @@ func Run(ctx context.Context, node *outbox.Node) error {
 	}
 	return saga.Run(ctx, node, saga.Participant[Book]{
 		Rules: Rules(), Decode: wire.Decode, Store: store{}, Migrations: migrations,
+		Remembers: saga.Types(events.StockReceived{}, events.StockCounted{}),
 	}, queries)
 }
