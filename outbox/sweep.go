@@ -52,9 +52,18 @@ func (r *relay) sweep(ctx context.Context) (int, error) {
 	if !r.node.cfg.NATS.IsConnected() {
 		return 0, nats.ErrDisconnected
 	}
-	claiming, cancel := context.WithTimeout(ctx, databaseTimeout)
+	rows, err := r.claim(ctx)
+	if err != nil {
+		r.node.reconnectAfter(err)
+		return 0, err
+	}
+	receipts, err := r.send(rows)
+	return len(rows), errors.Join(err, r.settle(ctx, receipts))
+}
+
+func (r *relay) claim(ctx context.Context) (rows []outgoing, err error) {
+	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
 	defer cancel()
-	var rows []outgoing
 	var batch pgx.Batch
 	batch.Queue(configureTx)
 	batch.Queue(claimEvents, headStart, maxBatch).Query(func(found pgx.Rows) (err error) {
@@ -64,15 +73,8 @@ func (r *relay) sweep(ctx context.Context) (int, error) {
 		})
 		return err
 	})
-	if err := r.node.cfg.DB.SendBatch(claiming, &batch).Close(); err != nil {
-		r.node.reconnectAfter(err)
-		return 0, err
-	}
-	if len(rows) == 0 {
-		return 0, nil
-	}
-	receipts, err := r.send(rows)
-	return len(rows), errors.Join(err, r.settle(ctx, receipts))
+	err = r.node.cfg.DB.SendBatch(ctx, &batch).Close()
+	return rows, err
 }
 
 // watchStream notices a lost stream also while the service has nothing to publish.
