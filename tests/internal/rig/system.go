@@ -36,6 +36,11 @@ type Config struct {
 	Replicas   int                 // of each service; 1 if zero
 	Env        []string            // NAME=value, for every service
 	ServiceEnv map[string][]string // by service; wins over Env
+
+	// Route, if set, is called once for each link before its replica starts. It
+	// returns the host:port to connect to: a proxy's, or the link's own Upstream.
+	// The test's own connections stay direct.
+	Route func(Link) string
 }
 
 // quick shortens the waits between tries. The call timeout keeps its default, so
@@ -124,13 +129,11 @@ func (s *system) serve(config Config) error {
 	}
 	s.sandbox = sandbox.NewClient(providers.url)
 	for _, service := range Services {
-		wiring := []string{
-			"RONDO_NATS_URL=" + s.broker.URL(),
-			"RONDO_DATABASE_URL=" + s.databases[service].Config().ConnString(),
-			"RONDO_STRIPE_URL=" + providers.url, "RONDO_STRIPE_KEY=sk_test_rig",
-			"RONDO_CARRIER_URL=" + providers.url, "RONDO_CARRIER_KEY=carrier_test_rig",
-		}
-		for range cmp.Or(config.Replicas, 1) {
+		for replica := range cmp.Or(config.Replicas, 1) {
+			wiring, err := s.wiring(config, service, replica, providers.url)
+			if err != nil {
+				return err
+			}
 			if _, err := s.launch(service, slices.Concat(wiring, quick, config.Env, config.ServiceEnv[service])); err != nil {
 				return err
 			}
@@ -142,6 +145,18 @@ func (s *system) serve(config Config) error {
 		}
 	}
 	return nil
+}
+
+// wiring returns the settings that tell a replica where its peers are.
+func (s *system) wiring(config Config, service string, replica int, sandboxURL string) ([]string, error) {
+	database, err1 := config.routed(service, replica, Postgres, s.databases[service].Config().ConnString())
+	broker, err2 := config.routed(service, replica, Broker, s.broker.URL())
+	providers, err3 := config.routed(service, replica, Providers, sandboxURL)
+	return []string{
+		"RONDO_DATABASE_URL=" + database, "RONDO_NATS_URL=" + broker,
+		"RONDO_STRIPE_URL=" + providers, "RONDO_STRIPE_KEY=sk_test_rig",
+		"RONDO_CARRIER_URL=" + providers, "RONDO_CARRIER_KEY=carrier_test_rig",
+	}, errors.Join(err1, err2, err3)
 }
 
 func (s *system) launch(service string, env []string) (*server, error) {
