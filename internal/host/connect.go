@@ -18,6 +18,11 @@ const (
 	// connectTimeout keeps a silent network from holding a try for minutes.
 	connectTimeout = 5 * time.Second
 	reconnectWait  = 500 * time.Millisecond
+
+	// A broker that has gone silent is given up after 7.5 to 10 seconds, and not
+	// after the client's own four to six minutes.
+	pingEvery       = 2500 * time.Millisecond
+	unansweredPings = 3
 )
 
 // Parsers quote what they could not read, which may be a password.
@@ -64,6 +69,8 @@ func (h *Host) connectBroker() (*nats.Conn, error) {
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(reconnectWait),
+		nats.PingInterval(pingEvery),
+		nats.MaxPingsOutstanding(unansweredPings),
 		nats.ConnectHandler(connected),
 		nats.ReconnectHandler(connected),
 		nats.DisconnectErrHandler(trouble),

@@ -34,6 +34,7 @@ type Config struct {
 	DatabaseURL    string
 	NATSURL        string
 	RedeliverAfter time.Duration
+	Retention      outbox.Retention
 	Logger         *slog.Logger
 }
 
@@ -103,6 +104,7 @@ func (h *Host) run(ctx context.Context, metrics prometheus.Registerer) error {
 		DB:             pool,
 		NATS:           conn,
 		RedeliverAfter: h.config.RedeliverAfter,
+		Retention:      h.config.Retention,
 		Logger:         h.log,
 		Metrics:        metrics,
 	})
