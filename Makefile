@@ -1,13 +1,19 @@
 # make build         writes bin/rondo
 # make demo          places four orders on a throwaway stack
 # make test          runs every test that needs no Docker; RACE=1 adds the race detector
+# make chaos         audits ORDERS orders that meet FAULTS faults, one OUTAGE long, drawn from SEED
 # make test-compose  tests docker-compose.yml; IMAGES=official pulls the real images
 # make lint          runs golangci-lint and go vet on every module in go.work
 
 TOOLS   := bin/tools
 COMPOSE := github.com/docker/compose/v2
 
-.PHONY: build demo test test-compose lint tools clean
+SEED   ?= 1
+ORDERS ?= 20000
+FAULTS ?= 240
+OUTAGE ?= 60s
+
+.PHONY: build demo test chaos test-compose lint tools clean
 
 build:
 	GOWORK=off go build -o bin/rondo ./cmd/rondo
@@ -15,8 +21,13 @@ build:
 demo: build
 	bin/rondo demo
 
-test: $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats
+test: $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats $(TOOLS)/nats-server
 	$(TOOLS)/gotestsum --format pkgname -- $(if $(filter 1,$(RACE)),-race) -timeout 15m work
+
+# The run bounds its own time. Each process's log is left in bin/_artifacts.
+chaos: $(TOOLS)/nats-server
+	go test ./tests/chaos $(if $(filter 1,$(RACE)),-race) -v -count 1 -timeout 0 -run '^TestChaos$$' -artifacts -outputdir "$(CURDIR)/bin" \
+		-seed $(SEED) -orders $(ORDERS) -faults $(FAULTS) -outage $(OUTAGE) -plant=false
 
 # The prune removes the build stages that the test's builds leave behind.
 test-compose: $(TOOLS)/gotestsum $(TOOLS)/nats $(TOOLS)/docker-compose
@@ -28,7 +39,7 @@ lint: $(TOOLS)/golangci-lint
 	$(TOOLS)/golangci-lint run --build-tags compose $$(go list -m -f '{{.Dir}}/...')
 	go vet -tags compose work
 
-tools: $(TOOLS)/golangci-lint $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats
+tools: $(TOOLS)/golangci-lint $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats $(TOOLS)/nats-server
 
 clean:
 	rm -rf bin
@@ -42,6 +53,10 @@ $(TOOLS)/nats:          PACKAGE := github.com/nats-io/natscli/nats
 # product's versions. The rename lets test packages ask for a tool side by side.
 $(TOOLS)/%: tools/go.mod
 	GOWORK=off go build -C tools -o ../$@.$$$$ $(PACKAGE) && mv -f $@.$$$$ $@
+
+# The broker as a process of its own, in the version that `rondo dev` embeds.
+$(TOOLS)/nats-server: go.mod
+	GOWORK=off go build -o $@.$$$$ github.com/nats-io/nats-server/v2 && mv -f $@.$$$$ $@
 
 # Compose has a module of its own, so that it keeps the libraries it was released
 # with. It is large and mostly waits, so optimising it is not worth the time.

@@ -20,6 +20,9 @@ const (
 	startLimit = 2 * time.Minute
 )
 
+// errOrphans passes by itself: they end once they notice that their server has.
+var errOrphans = errors.New("processes of a killed server still use the data")
+
 // PostgresConfig describes a private PostgreSQL server.
 type PostgresConfig struct {
 	Dir     string // holds the data, the password and the log; created if missing
@@ -27,8 +30,8 @@ type PostgresConfig struct {
 	NoFsync bool   // faster; the data then survives Kill but not a power cut
 }
 
-// Postgres is a private PostgreSQL server. Start, Stop and Kill must not be
-// called concurrently.
+// Postgres is a private PostgreSQL server. Start, Stop, Kill and KillAll must
+// not be called concurrently.
 type Postgres struct {
 	config  PostgresConfig
 	cluster *cluster
@@ -87,7 +90,15 @@ func (p *Postgres) DropDatabase(ctx context.Context, name string) error {
 
 // Start starts a stopped or killed server again, on the same port and data.
 func (p *Postgres) Start(ctx context.Context) error {
-	if err := patiently(func() error { return p.start(ctx) }); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	start := func() error { return p.start(ctx) }
+	err := patiently(start)
+	for errors.Is(err, errOrphans) && ctx.Err() == nil {
+		time.Sleep(100 * time.Millisecond)
+		err = patiently(start)
+	}
+	if err != nil {
 		return fmt.Errorf("start PostgreSQL: %w", err)
 	}
 	return nil
@@ -102,6 +113,26 @@ func (p *Postgres) Stop() {
 // start has to recover. Unlike SIGKILL, it leaves no backend behind.
 func (p *Postgres) Kill() {
 	p.process.end(syscall.SIGQUIT)
+}
+
+// KillAll sends SIGKILL to the server and to each of its processes.
+func (p *Postgres) KillAll(ctx context.Context) error {
+	conn, err := pgx.Connect(ctx, p.URL("postgres"))
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	// Each has a process group of its own, so they have to be named one by one.
+	var children []int
+	if err := conn.QueryRow(ctx, "SELECT array_agg(pid) FROM pg_stat_activity").Scan(&children); err != nil {
+		return err
+	}
+	_ = p.process.cmd.Process.Kill() // first, or it would replace them
+	for _, pid := range children {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // fails only if it has gone already
+	}
+	<-p.process.exited
+	return nil
 }
 
 func (p *Postgres) start(ctx context.Context) (err error) {
@@ -131,14 +162,15 @@ func (p *Postgres) start(ctx context.Context) (err error) {
 }
 
 func (p *Postgres) await(ctx context.Context, server *process) error {
-	ctx, cancel := context.WithTimeout(ctx, startLimit)
-	defer cancel()
 	// Until the log says so, whatever answers on the port is somebody else's.
 	for !server.said("ready to accept connections") {
 		select {
 		case <-server.exited:
 			if server.said("Address already in use") {
 				return portTaken(p.port)
+			}
+			if server.said("pre-existing shared memory block") {
+				return errOrphans
 			}
 			return server.failure()
 		case <-ctx.Done():

@@ -1,0 +1,122 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/sandbox"
+	"github.com/rondo-saga/rondo/tests/internal/rig"
+)
+
+// books are the evidence: the four databases, the providers' records, and what the shop has heard.
+type books struct {
+	orders                             map[string]orderRow
+	reservations, payments, deliveries map[string]stepRow
+	stock                              map[string]stockRow
+	leftovers                          []finding
+	records                            map[string]sandbox.Record
+
+	answered map[string]bool
+	outcomes map[string][]outcome
+}
+
+type orderRow struct {
+	ID                 string
+	Status             events.Status
+	Reason, FailedStep string
+}
+
+type stepRow struct{ ID, State, ProviderRef string }
+
+type stockRow struct {
+	SKU              string
+	OnHand, Reserved int64
+}
+
+func (r orderRow) key() string { return r.ID }
+func (r stepRow) key() string  { return r.ID }
+func (r stockRow) key() string { return r.SKU }
+
+func readBooks(ctx context.Context, sys *system, shop *shop) (*books, error) {
+	b, db := &books{records: map[string]sandbox.Record{}}, sys.databases
+	b.answered, b.outcomes = shop.heard()
+	err := errors.Join(
+		load(ctx, db[rig.Order], &b.orders, `SELECT order_id, status, reason, failed_step FROM orders`),
+		load(ctx, db[rig.Inventory], &b.reservations, `SELECT order_id, state, '' FROM reservations`),
+		load(ctx, db[rig.Inventory], &b.stock, `SELECT sku, on_hand, reserved FROM stock`),
+		load(ctx, db[rig.Payment], &b.payments, `SELECT order_id, state, intent FROM payments`),
+		load(ctx, db[rig.Delivery], &b.deliveries, `SELECT order_id, state, booking FROM deliveries`),
+	)
+	if err != nil {
+		return nil, err
+	}
+	if b.leftovers, err = sys.leftovers(ctx); err != nil {
+		return nil, err
+	}
+	records, err := sys.sandbox.Records(ctx)
+	for _, record := range records {
+		b.records[record.OrderID] = record
+	}
+	return b, err
+}
+
+func load[Row interface{ key() string }](ctx context.Context, db *pgxpool.Pool, into *map[string]Row, query string) error {
+	rows, _ := db.Query(ctx, query) // CollectRows reports the error
+	all, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
+	*into = make(map[string]Row, len(all))
+	for _, row := range all {
+		(*into)[row.key()] = row
+	}
+	return err
+}
+
+// leftovers finds the rows that no service should have once its work is done.
+func (s *system) leftovers(ctx context.Context) (found []finding, _ error) {
+	queries := []struct {
+		breach breach
+		sql    string
+	}{
+		{openCall, `SELECT count(*), min(concat_ws(' ', key, call, review_id, last_error)) FROM saga_states`},
+		{unsentEvent, `SELECT count(*), min(subject) FROM outbox_events WHERE epoch <> (SELECT epoch FROM outbox_marker)`},
+		{deadLetter, `SELECT count(*), min(subject || ': ' || error) FROM outbox_dead_letters`},
+	}
+	for _, service := range rig.Services {
+		for _, q := range queries {
+			var count int
+			var example *string
+			if err := s.databases[service].QueryRow(ctx, q.sql).Scan(&count, &example); err != nil {
+				return nil, err
+			}
+			if count > 0 {
+				found = append(found, finding{q.breach, service, fmt.Sprintf("%d, such as %s", count, *example)})
+			}
+		}
+	}
+	return found, nil
+}
+
+// idle returns an error while a service has a message to read, a call to make or an event to send.
+func (s *system) idle(ctx context.Context) error {
+	var busy []error
+	for _, service := range rig.Services {
+		consumer, err := s.js.Consumer(ctx, streamName, service)
+		if err != nil {
+			return fmt.Errorf("%s: %w", service, err)
+		}
+		if info := consumer.CachedInfo(); info.NumPending > 0 || info.NumAckPending > 0 {
+			busy = append(busy, fmt.Errorf("%s has %d messages to read and %d to acknowledge", service, info.NumPending, info.NumAckPending))
+		}
+	}
+	found, err := s.leftovers(ctx)
+	for _, f := range found {
+		if f.breach != deadLetter { // waiting cures none
+			busy = append(busy, fmt.Errorf("%s: %s: %s", f.breach, f.subject, f.detail))
+		}
+	}
+	return errors.Join(append(busy, err, s.ready(ctx))...)
+}

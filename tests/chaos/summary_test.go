@@ -1,0 +1,67 @@
+package chaos
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// A tally counts things by name.
+type tally map[string]int
+
+func (t tally) String() string {
+	var lines strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		fmt.Fprintf(&lines, "%8d  %s\n", t[name], name)
+	}
+	return lines.String()
+}
+
+func (r *run) summary(b *books, findings []finding) string {
+	orders, faults, met := tally{}, tally{}, tally{}
+	for _, p := range r.trade.orders {
+		row := b.orders[p.OrderID]
+		orders[strings.TrimSuffix(fmt.Sprintf("%s: %s", row.Status, row.Reason), ": ")]++
+	}
+	for _, f := range r.faults {
+		faults[f.kind]++
+	}
+	for _, in := range r.trade.inputs {
+		met["inputs sent again"] += max(0, in.sends-1)
+	}
+	for _, record := range b.records {
+		for _, request := range record.Requests {
+			met["provider requests"]++
+			if request.Lost {
+				met["provider replies lost"]++
+			}
+			if request.Status == http.StatusInternalServerError {
+				met["provider 500s"]++
+			}
+		}
+		if record.Money().Refunded > 0 {
+			met["refunds"]++
+		}
+	}
+	return fmt.Sprintf("seed %d: %d findings in %v, of which %v after the last fault\n%d orders\n%v%d faults\n%von the way\n%v",
+		r.seed, len(findings), time.Since(r.began).Round(time.Second), time.Since(r.healed).Round(time.Second),
+		r.orders, orders, len(r.faults), faults, met)
+}
+
+// report fails the test with a few findings of each breach.
+func report(t *testing.T, findings []finding) {
+	t.Helper()
+	counts := tally{}
+	for _, f := range findings {
+		if counts[string(f.breach)]++; counts[string(f.breach)] <= 5 {
+			t.Errorf("%s: %s: %s", f.breach, f.subject, f.detail)
+		}
+	}
+	if len(counts) > 0 {
+		t.Errorf("findings in all:\n%v", counts)
+	}
+}

@@ -1,0 +1,173 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rondo-saga/rondo/internal/devstack"
+	"github.com/rondo-saga/rondo/internal/sandbox"
+	"github.com/rondo-saga/rondo/internal/testbed"
+	"github.com/rondo-saga/rondo/tests/internal/rig"
+)
+
+const streamName = "RONDO"
+
+// quick shortens the waits after a fault. The deadline keeps its half hour, so
+// that it cannot rescue an order that is stuck.
+var quick = []string{
+	"RONDO_CALL_TIMEOUT=2s",
+	"RONDO_CALL_BACKOFF=100ms",
+	"RONDO_CALL_BACKOFF_MAX=2s",
+	"RONDO_REDELIVER_AFTER=5s",
+}
+
+// A system is one installation. Its services reach everything through links;
+// the shop and the auditor go direct.
+type system struct {
+	postgres  *devstack.Postgres
+	databases map[string]*pgxpool.Pool
+
+	broker    *process
+	brokerDir string
+	js        jetstream.JetStream
+
+	sandbox    *sandbox.Client
+	sandboxURL string
+
+	replicas []*process
+	links    []*link
+	readyz   []string
+}
+
+func startSystem(ctx context.Context, t *testing.T) *system {
+	t.Helper()
+	rondo, dir := rig.Binary(t), t.TempDir()
+	s := &system{databases: map[string]*pgxpool.Pool{}, brokerDir: filepath.Join(dir, "nats")}
+
+	var err error
+	s.postgres, err = devstack.StartPostgres(ctx, devstack.PostgresConfig{Dir: filepath.Join(dir, "postgres"), Port: rig.Port(t)})
+	must(t, err)
+	t.Cleanup(s.postgres.Kill)
+
+	brokerAddr := s.startBroker(t)
+	providers := freeAddr(t)
+	launch(t, "sandbox", nil, rondo, "serve", "sandbox", "--http-addr", providers, "--sandbox-dir", filepath.Join(dir, "sandbox"))
+	s.sandboxURL = "http://" + providers
+	s.sandbox, s.readyz = sandbox.NewClient(s.sandboxURL), []string{s.sandboxURL + "/readyz"}
+
+	for _, service := range rig.Services {
+		database, err := s.postgres.CreateDatabase(ctx, service)
+		must(t, err)
+		pool, err := pgxpool.New(ctx, database)
+		must(t, err)
+		t.Cleanup(pool.Close)
+		s.databases[service] = pool
+
+		for _, name := range []string{service + "-1", service + "-2"} {
+			via := func(to, addr string) string {
+				l := newLink(t, name+" to "+to, addr)
+				s.links = append(s.links, l)
+				return l.Listen
+			}
+			addr := freeAddr(t)
+			args := []string{
+				rondo, "serve", service, "--http-addr", addr,
+				"--nats-url", "nats://" + via("broker", brokerAddr),
+				"--database-url", strings.Replace(database, s.postgres.Addr(), via("database", s.postgres.Addr()), 1),
+			}
+			switch service {
+			case rig.Payment:
+				args = append(args, "--stripe-url", "http://"+via("Stripe", providers), "--stripe-key", "sk_test_chaos")
+			case rig.Delivery:
+				args = append(args, "--carrier-url", "http://"+via("carrier", providers), "--carrier-key", "carrier_test_chaos")
+			}
+			s.replicas = append(s.replicas, launch(t, name, quick, args...))
+			s.readyz = append(s.readyz, "http://"+addr+"/readyz")
+		}
+	}
+	must(t, retry(ctx, s.ready))
+	return s
+}
+
+func (s *system) startBroker(t *testing.T) (addr string) {
+	t.Helper()
+	addr = freeAddr(t)
+	host, port, err := net.SplitHostPort(addr)
+	must(t, err)
+	s.broker = launch(t, "nats", nil, testbed.Tool(t, "nats-server"), "--jetstream", "--store_dir", s.brokerDir, "--addr", host, "--port", port)
+	conn, err := nats.Connect("nats://"+addr, nats.RetryOnFailedConnect(true),
+		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.ReconnectBufSize(-1))
+	must(t, err)
+	t.Cleanup(conn.Close)
+	s.js, err = jetstream.New(conn)
+	must(t, err)
+	return addr
+}
+
+// ready returns an error unless every process says that it is ready.
+func (s *system) ready(ctx context.Context) error {
+	for _, url := range s.readyz {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+		if err != nil {
+			return err
+		}
+		if err := do(request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func do(request *http.Request) error {
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("%s: %s", request.URL, response.Status)
+	}
+	return nil
+}
+
+func freeAddr(t *testing.T) string {
+	t.Helper()
+	return fmt.Sprintf("127.0.0.1:%d", rig.Port(t))
+}
+
+// retry repeats try until it succeeds, and returns its last error if it never does.
+func retry(ctx context.Context, try func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*rig.Patience)
+	defer cancel()
+	for {
+		if err := try(ctx); err == nil || !sleep(ctx, 100*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+// sleep reports whether ctx has lasted.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
