@@ -77,6 +77,17 @@ func (c count) check() error {
 	return nil
 }
 
+// streamSize leaves room for the largest message, which would otherwise wait for ever.
+type streamSize int64
+
+func (s streamSize) check() error {
+	const least = 1 << 20
+	if s != 0 && s < least {
+		return fmt.Errorf("must be at least %d bytes, or 0 for no limit", least)
+	}
+	return nil
+}
+
 type port int
 
 func (p port) check() error {

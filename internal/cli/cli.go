@@ -88,5 +88,12 @@ func parse(args []string, stdout, stderr io.Writer) (*kong.Context, error) {
 	if err != nil {
 		return nil, nameVariable(err)
 	}
-	return command, checkSettings(command.Flags())
+	if err := checkSettings(command.Flags()); err != nil {
+		return nil, err
+	}
+	// Settings that are good one by one may still not go together.
+	if settings, ok := command.Selected().Target.Interface().(checker); ok {
+		return command, settings.check()
+	}
+	return command, nil
 }

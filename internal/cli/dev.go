@@ -17,6 +17,7 @@ type devCommand struct {
 	Dir   folder `env:"RONDO_DEV_DIR" default:".rondo" help:"Where everything keeps its data between runs."`
 	Ports ports  `embed:""`
 	consumerSettings
+	retentionSettings
 	orderSettings
 	callSettings
 	logSettings
@@ -27,6 +28,7 @@ func (c *devCommand) Run(ctx context.Context, term terminal) error {
 		dir:            string(c.Dir),
 		ports:          c.Ports,
 		redeliverAfter: c.RedeliverAfter,
+		retention:      c.retention(),
 		deadline:       c.OrderDeadline,
 		calls:          c.limits(),
 		log:            c.logger(term.err),

@@ -38,6 +38,7 @@ type serviceSettings struct {
 	NATSURL     natsURL     `name:"nats-url" default:"nats://127.0.0.1:4222" help:"The broker; put commas between the servers of a cluster."`
 	httpSettings
 	consumerSettings
+	retentionSettings
 	logSettings
 }
 
@@ -50,6 +51,7 @@ func (s serviceSettings) serve(ctx context.Context, term terminal, service host.
 		DatabaseURL:    string(s.DatabaseURL),
 		NATSURL:        string(s.NATSURL),
 		RedeliverAfter: s.RedeliverAfter,
+		Retention:      s.retention(),
 		Logger:         s.logger(term.err),
 	}).Run(ctx, listener)
 }

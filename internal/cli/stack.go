@@ -15,6 +15,7 @@ import (
 	"github.com/rondo-saga/rondo/internal/devstack"
 	"github.com/rondo-saga/rondo/internal/host"
 	"github.com/rondo-saga/rondo/internal/sandbox"
+	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/delivery"
 	"github.com/rondo-saga/rondo/services/order"
@@ -49,6 +50,7 @@ type stack struct {
 	throwaway      bool // skip fsync
 	ports          ports
 	redeliverAfter time.Duration
+	retention      outbox.Retention
 	deadline       time.Duration
 	calls          saga.Limits
 	log            *slog.Logger
@@ -142,7 +144,9 @@ func (s stack) runServices(ctx context.Context, postgres *devstack.Postgres, at 
 			if err != nil {
 				return suggestFlag(m.Name, err)
 			}
-			h := host.New(m.Service, host.Config{DatabaseURL: database, NATSURL: at.nats, RedeliverAfter: s.redeliverAfter, Logger: s.log})
+			h := host.New(m.Service, host.Config{
+				DatabaseURL: database, NATSURL: at.nats, RedeliverAfter: s.redeliverAfter, Retention: s.retention, Logger: s.log,
+			})
 			group.Go(func() error { return h.Run(ctx, listener) })
 			hosts = append(hosts, h)
 			at.services = append(at.services, serviceEndpoint{m.Name, httpURL(listener)})
