@@ -15,6 +15,10 @@ import (
 // passes the parser so that the field that has it can be named.
 var anyText = jsontext.AllowInvalidUTF8(true)
 
+// anyNames skips the search for a name that is used twice, which costs memory
+// for each name. parseInput makes it once, at every level.
+var anyNames = jsontext.AllowDuplicateNames(true)
+
 // A field is one value in a shop's input, still as JSON. Its methods read it as
 // some kind of value. They give the zero value when it is absent, and also when
 // it is wrong, which they record in faults.
@@ -31,19 +35,30 @@ type object struct {
 	members map[string]jsontext.Value
 }
 
-// parseInput splits the data of an input, and fails if it is no JSON object.
+// parseInput splits the data of an input, and fails if it is too large or no JSON object.
 func parseInput(data []byte) (object, error) {
 	in := object{field: field{raw: data, faults: new(faults)}}
 	if in.raw.Kind() != '{' {
 		return object{}, errNotObject
 	}
+	if len(data) > MaxMessageBytes {
+		return object{}, tooLarge(data)
+	}
 	if err := json.Unmarshal(data, &in.members, anyText); err != nil {
 		return object{}, unreadable(err)
 	}
-	if len(data) > MaxMessageBytes {
-		in.faults.addf("data", "must be at most %d bytes", MaxMessageBytes)
-	}
 	return in, nil
+}
+
+// tooLarge keeps nothing of data but its order id.
+func tooLarge(data []byte) error {
+	var head struct {
+		OrderID jsontext.Value `json:"order_id"`
+	}
+	_ = json.Unmarshal(data, &head, anyText, anyNames) // the size is the fault, whatever else is wrong
+	f := faults{orderID: field{raw: head.OrderID, faults: new(faults)}.id()}
+	f.addf("data", "must be at most %d bytes", MaxMessageBytes)
+	return f.err()
 }
 
 func (o object) optional(name string) field {
@@ -104,7 +119,7 @@ func (f field) describe() string {
 
 func (f field) object() object {
 	o := object{field: f}
-	if !f.is('{', "an object") || !f.check(json.Unmarshal(f.raw, &o.members, anyText)) {
+	if !f.is('{', "an object") || !f.check(json.Unmarshal(f.raw, &o.members, anyText, anyNames)) {
 		o.raw = nil
 	}
 	return o
@@ -117,7 +132,7 @@ func (f field) elements(limit int) iter.Seq[field] {
 		if !f.is('[', "an array") {
 			return
 		}
-		dec := jsontext.NewDecoder(bytes.NewBuffer(f.raw), anyText)
+		dec := jsontext.NewDecoder(bytes.NewBuffer(f.raw), anyText, anyNames)
 		_, err := dec.ReadToken()
 		for i := 0; f.check(err) && dec.PeekKind() != ']'; i++ {
 			if i == limit {

@@ -184,7 +184,7 @@ func readMetadata(in object) map[string]string {
 		return nil
 	}
 	// Splitting the object has already replaced broken Unicode in its keys.
-	if !in.raw.IsValid() {
+	if !in.raw.IsValid(anyNames) {
 		in.failf("must be valid Unicode")
 		return nil
 	}

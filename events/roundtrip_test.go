@@ -69,11 +69,11 @@ var catalogue = []struct {
 	{events.MessageDeadLettered{Service: "loyalty"}, "loyalty.MessageDeadLettered", `{"dead_letter_id":"","subject":"","error":""}`},
 }
 
-func marshal(t *testing.T, event events.Event) []byte {
-	t.Helper()
+func marshal(tb testing.TB, event events.Event) []byte {
+	tb.Helper()
 	data, err := json.Marshal(event)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return data
 }

@@ -1,6 +1,7 @@
 package events_test
 
 import (
+	"fmt"
 	"runtime"
 	"strings"
 	"testing"
@@ -37,20 +38,36 @@ func TestLargestPlainOrderFits(t *testing.T) {
 }
 
 func TestHugeInputsCostLittleMemory(t *testing.T) {
-	for name, items := range map[string]string{
-		"long":   repeated(`{}`, 80_000),
-		"deep":   strings.Repeat("[", 9000) + strings.Repeat("]", 9000),
-		"deeper": strings.Repeat(`{"a":`, 40_000),
+	keys := make([]string, 28_000)
+	for i := range keys {
+		keys[i] = fmt.Sprintf(`"%x":0`, i)
+	}
+	manyKeys := "{" + strings.Join(keys, ",") + "}"
+	created := events.OrderCreated{}.EventType()
+	for name, c := range map[string]struct {
+		eventType string
+		change    edits
+		mostKiB   uint64
+	}{
+		"1 MiB of text":         {orderRequested, edits{`Sencha`, strings.Repeat("a", 1<<20)}, 16},
+		"1 MiB of lines":        {orderRequested, edits{teaLine, repeated(teaLine, 14_000)}, 16},
+		"long":                  {orderRequested, edits{teaLine, repeated(`{}`, 80_000)}, 4096},
+		"deep":                  {orderRequested, edits{teaLine, strings.Repeat("[", 9000) + strings.Repeat("]", 9000)}, 4096},
+		"deeper":                {orderRequested, edits{teaLine, strings.Repeat(`{"a":`, 40_000)}, 4096},
+		"deep unknown field":    {orderRequested, adding(`"extra":` + strings.Repeat("[", 250_000)), 4096},
+		"many keys in a line":   {orderRequested, edits{teaLine, manyKeys}, 16384},
+		"many keys in metadata": {orderRequested, edits{`{"cart":"9"}`, manyKeys}, 32768},
+		"long, in an own event": {created, edits{teaLine, repeated(`{}`, 80_000)}, 32768},
 	} {
-		data := edits{teaLine, items}.apply(t, request)
+		data := c.change.apply(t, request)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := events.Decode(orderRequested, data)
+		_, err := events.Decode(c.eventType, data)
 		runtime.ReadMemStats(&after)
-		used := after.TotalAlloc - before.TotalAlloc
-		t.Logf("%s: %d KiB", name, used>>10)
-		if err == nil || used > 8<<20 {
-			t.Errorf("%s: got %v after allocating %d bytes, want an error within 8 MiB", name, err, used)
+		used := (after.TotalAlloc - before.TotalAlloc) >> 10
+		t.Logf("%s: %d KiB", name, used)
+		if err == nil || used > c.mostKiB {
+			t.Errorf("%s: got %.200v after allocating %d KiB, want an error within %d", name, err, used, c.mostKiB)
 		}
 	}
 }

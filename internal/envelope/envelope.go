@@ -66,16 +66,20 @@ func Extension(e event.Event, name string) string {
 	return value
 }
 
+// namesChecked skips the search for a name that is used twice, which costs
+// memory for each name. [Parse] makes it once.
+var namesChecked = jsontext.AllowDuplicateNames(true)
+
 // Digest identifies what an event says. Spacing, escapes and the order of
 // fields make no difference, so an event that was encoded again is still a repeat.
 // Numbers count as written, because a reader may refuse 12.00 and accept 12.
 func Digest(e event.Event) ([sha256.Size]byte, error) {
 	data := jsontext.Value(bytes.Clone(e.Data()))
 	normalize := data.Canonicalize
-	if !data.IsValid() {
+	if !data.IsValid(namesChecked) {
 		normalize = data.Compact // keeps broken text, which has no canonical form, apart from its repair
 	}
-	if err := normalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false)); err != nil {
+	if err := normalize(namesChecked, jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false)); err != nil {
 		return [sha256.Size]byte{}, fmt.Errorf("data is not JSON: %w", err)
 	}
 	return sha256.Sum256(append(data, e.Type()...)), nil

@@ -91,12 +91,27 @@ func Parse(subject string, header nats.Header, body []byte) (event.Event, error)
 	if f.Data.Kind() != '{' {
 		return e, errors.New("data must be a JSON object")
 	}
+	if err := f.checkDepth(); err != nil {
+		return e, err
+	}
 	if binary || f.DataBase64 != nil {
 		if err := json.Unmarshal(f.Data, new(jsontext.Value), allowBrokenText); err != nil {
-			return e, fmt.Errorf("data is not valid JSON: %w", err)
+			return e, fmt.Errorf("data is not valid JSON: %.300s", err.Error())
 		}
 	}
 	return e, nil
+}
+
+func (f *fields) checkDepth() error {
+	if TooDeep(f.Data) {
+		return fmt.Errorf("data %w", ErrTooDeep)
+	}
+	for _, value := range f.Others {
+		if TooDeep(value) {
+			return fmt.Errorf("an extension %w", ErrTooDeep)
+		}
+	}
+	return nil
 }
 
 func (f *fields) fill(attributes *event.EventContextV1, subject string) error {
@@ -159,7 +174,7 @@ func (f *fields) fromJSON(extensions map[string]string, body []byte) error {
 		var wrongType *json.SemanticError
 		switch {
 		case !errors.As(err, &wrongType):
-			return fmt.Errorf("the message is not valid JSON: %w", err)
+			return fmt.Errorf("the message is not valid JSON: %.300s", err.Error())
 		case errors.Is(err, errBrokenText):
 			return fmt.Errorf("%s %w", wrongType.JSONPointer.LastToken(), errBrokenText)
 		case wrongType.JSONPointer == "":

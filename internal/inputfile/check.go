@@ -48,13 +48,15 @@ func (c *checker) check(v value) {
 		Data        jsontext.Value `json:"data"`
 	}
 	switch {
-	case v.raw.Kind() != '{' || json.Unmarshal(v.raw, &outer, anyText) != nil:
-		c.faults.addf(v.line, "a record must be a JSON object, not %.40s", strings.Join(strings.Fields(string(v.raw)), " "))
+	case v.raw.Kind() != '{' || json.Unmarshal(v.raw, &outer, anyText, namesChecked) != nil:
+		c.faults.addf(v.line, "a record must be a JSON object, not %.40s", strings.Join(strings.Fields(fmt.Sprintf("%.1000s", v.raw)), " "))
 	case outer.SpecVersion != nil || outer.Type != nil && outer.Data != nil:
 		eventType, _ := jsontext.AppendUnquote(nil, outer.Type) // the envelope's reader reports a bad one
 		c.checkWhole(v, string(eventType))
 	case c.Type == "":
 		c.faults.addf(v.line, "this is bare data, so the command needs its name: one of %s", strings.Join(names, ", "))
+	case envelope.TooDeep(v.raw):
+		c.faults.addf(v.line, "data %v", envelope.ErrTooDeep)
 	default:
 		c.checkBare(v)
 	}

@@ -3,7 +3,9 @@ package inputfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,6 +13,9 @@ import (
 
 // Half a character passes the parser, so that its field can be named.
 var anyText = jsontext.AllowInvalidUTF8(true)
+
+// namesChecked is for a value that has been read once, so that no name is used twice in it.
+var namesChecked = jsontext.AllowDuplicateNames(true)
 
 // readJSON reads a run of objects and arrays of objects, which covers one
 // object, one array and JSON Lines alike.
@@ -46,11 +51,16 @@ func (c *checker) readValues(lines *lineCounter, from int) (next int) {
 		}
 
 		// The next record of JSON Lines can still be checked. The rest of an array cannot.
+		at := from + int(broken.ByteOffset)
+		if c.faults.Count >= maxListed {
+			// The rest are only counted. Going back after each would take time
+			// with the square of the size, if every line is left open.
+			start = max(start, at-1)
+		}
 		next = len(text)
 		if i := strings.Index(text[start:], "\n{"); i >= 0 && dec.StackDepth() == 0 {
 			next = start + i + 1
 		}
-		at := from + int(broken.ByteOffset)
 		if at >= next || errors.Is(broken, io.ErrUnexpectedEOF) {
 			c.faults.addf(lines.at(min(start, len(text)-1)), "not valid JSON: it is cut short, or lacks a closing bracket")
 		} else {
@@ -62,7 +72,7 @@ func (c *checker) readValues(lines *lineCounter, from int) (next int) {
 
 func near(pointer jsontext.Pointer) string {
 	if name := pointer.LastToken(); strings.Trim(name, "0123456789") != "" {
-		return " at " + name
+		return fmt.Sprintf(" at %.80s", name)
 	}
 	return ""
 }
@@ -81,21 +91,36 @@ func (l *lineCounter) at(offset int) int {
 	return l.line
 }
 
-var pathToPointer = strings.NewReplacer(".", "/", "[", "/", "]", "")
-
 // lineOf returns the line of a field such as items[2].sku or, if that is
 // missing, of the nearest value around it.
 func (v value) lineOf(path string) int {
-	target := jsontext.Pointer("/" + pathToPointer.Replace(path))
-	dec := jsontext.NewDecoder(bytes.NewReader(v.raw), anyText)
-	var nearest jsontext.Pointer
-	var offset int64
-	for {
-		if _, err := dec.ReadToken(); err != nil {
-			return v.line + bytes.Count(v.raw[:offset], []byte("\n"))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(v.raw), anyText, namesChecked)
+	offset := 0
+	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+		if !enter(dec, step) {
+			break
 		}
-		if here := dec.StackPointer(); len(here) > len(nearest) && here.Contains(target) {
-			nearest, offset = here, dec.InputOffset()
-		}
+		offset = len(v.raw) - len(bytes.TrimLeft(v.raw[dec.InputOffset():], " \t\n,"))
 	}
+	return v.line + bytes.Count(v.raw[:offset], []byte("\n"))
+}
+
+// enter moves into the next value, up to the member that step names or the element that it numbers.
+func enter(dec *jsontext.Decoder, step string) bool {
+	open, _ := dec.ReadToken() // a token that cannot be read has no kind
+	switch open.Kind() {
+	case '{':
+		for dec.PeekKind() == '"' {
+			if name, err := dec.ReadToken(); err != nil || name.String() == step || dec.SkipValue() != nil {
+				return err == nil
+			}
+		}
+	case '[':
+		index, err := strconv.Atoi(step)
+		for ; index > 0 && err == nil; index-- {
+			err = dec.SkipValue()
+		}
+		return err == nil
+	}
+	return false
 }
