@@ -71,6 +71,10 @@ func TestPostgresKeepsItsData(t *testing.T) {
 	must(t, server.Start(t.Context()))
 	check("a kill")
 
+	must(t, server.KillAll(t.Context()))
+	must(t, server.Start(t.Context()))
+	check("SIGKILL")
+
 	server.Stop()
 	must(t, server.Start(t.Context()))
 	check("a stop")

@@ -24,13 +24,13 @@ type config struct {
 	plant          bool
 }
 
-// span is the time over which orders and faults are spread.
+// span is the time over which orders and faults are spread, if Rondo keeps up.
 func (c config) span() time.Duration {
-	return max(15*time.Second, time.Duration(c.orders)*time.Second/150, time.Duration(c.faults)*time.Second/2, 2*c.outage)
+	return max(15*time.Second, time.Duration(c.orders)*time.Second/200, time.Duration(c.faults)*time.Second/3)
 }
 
-// recovery is the time that Rondo has to finish its work after the last fault.
-func (c config) recovery() time.Duration { return 3*time.Minute + c.span() }
+// lead is how far the shop gets ahead of the outcomes.
+const lead = 6 * time.Second
 
 var flags config
 
@@ -51,6 +51,7 @@ type run struct {
 	faults []fault
 
 	began, healed time.Time
+	endedEarly    int // orders whose outcome came before the last fault had passed
 }
 
 func TestChaos(t *testing.T) {
@@ -88,30 +89,23 @@ func (r *run) play(ctx context.Context, t *testing.T) error {
 	ctx, finish := context.WithCancel(ctx)
 	defer finish()
 	group, ctx := errgroup.WithContext(ctx)
+	r.began = time.Now()
 	group.Go(func() error { return r.shop.listen(ctx) })
+	group.Go(func() error { return r.watch(ctx, t) })
 	group.Go(func() error {
 		defer finish()
-		opening, cancel := context.WithTimeout(ctx, rig.Patience)
-		defer cancel()
-		if err := r.shop.send(opening, r.trade.opening); err != nil {
+		if err := r.shop.send(ctx, r.trade.opening, r.progress); err != nil {
 			return fmt.Errorf("the opening stock: %w", err)
 		}
-		r.began = time.Now()
 		group.Go(func() error {
-			if err := r.shop.send(ctx, r.trade.inputs); ctx.Err() == nil {
+			now := func() time.Duration { return min(time.Since(r.began), r.progress()+lead) }
+			if err := r.shop.send(ctx, r.trade.inputs, now); ctx.Err() == nil {
 				return err
 			}
 			return nil // the audit names what is unanswered
 		})
-		group.Go(func() error {
-			for sleep(ctx, 15*time.Second) {
-				_, outcomes := r.shop.heard()
-				fmt.Fprintf(t.Output(), "%4.0fs: %d of %d orders have ended\n", time.Since(r.began).Seconds(), len(outcomes), r.orders)
-			}
-			return nil
-		})
-		err := inflict(ctx, r.faults, log)
-		if r.healed = time.Now(); err != nil {
+		err := inflict(ctx, r.faults, r.progress, log)
+		if r.healed, r.endedEarly = time.Now(), r.shop.ended(); err != nil {
 			return err
 		}
 		return r.awaitRest(ctx)
@@ -119,21 +113,36 @@ func (r *run) play(ctx context.Context, t *testing.T) error {
 	return group.Wait()
 }
 
+// progress is the schedule's clock. It moves as orders end, so that faults meet
+// orders from the first to the last, however slow the machine is.
+func (r *run) progress() time.Duration {
+	return r.span() / time.Duration(r.orders) * time.Duration(r.shop.ended())
+}
+
+// watch reports on the run, and bounds its time.
+func (r *run) watch(ctx context.Context, t *testing.T) error {
+	patience, limit := r.outage+2*time.Minute, r.outage+5*time.Minute+20*r.span()
+	for ended, moved := 0, time.Now(); sleep(ctx, 15*time.Second); {
+		if now := r.shop.ended(); now > ended {
+			ended, moved = now, time.Now()
+		}
+		fmt.Fprintf(t.Output(), "%4.0fs: %d of %d orders have ended\n", time.Since(r.began).Seconds(), ended, r.orders)
+		if time.Since(moved) > patience || time.Since(r.began) > limit {
+			return errors.Join(fmt.Errorf("out of time, %v after the latest outcome", time.Since(moved).Round(time.Second)),
+				r.unfinished(), r.sys.idle(ctx))
+		}
+	}
+	return nil
+}
+
 // awaitRest wants to see rest several times running, since work may pass from
 // a service that has yet to be asked to one that has been.
 func (r *run) awaitRest(ctx context.Context) error {
-	limit := time.Now().Add(r.recovery() + max(0, r.span()-time.Since(r.began)))
 	for calm := 0; calm < 3; {
 		if !sleep(ctx, 300*time.Millisecond) {
 			return ctx.Err()
 		}
-		err := r.unfinished()
-		if late := time.Now().After(limit); err == nil || late {
-			if err = errors.Join(err, r.sys.idle(ctx)); err != nil && late {
-				return fmt.Errorf("no rest %v after the last fault:\n%w", time.Since(r.healed).Round(time.Second), err)
-			}
-		}
-		if calm++; err != nil {
+		if calm++; r.unfinished() != nil || r.sys.idle(ctx) != nil {
 			calm = 0
 		}
 	}

@@ -28,7 +28,7 @@ func schedule(c config, kinds, outages []kind) []fault {
 	var faults []fault
 	if c.outage > 0 && c.faults > 0 {
 		k := outages[c.seed%uint64(len(outages))]
-		faults = append(faults, fault{k.name, k.targets[0], between(random, c.span()/5, c.span()/3), c.outage})
+		faults = append(faults, fault{k.name, k.targets[0], between(random, c.span()/5, c.span()*4/5), c.outage})
 	}
 
 	deck := slices.Concat(kinds, kinds)
@@ -44,7 +44,7 @@ func schedule(c config, kinds, outages []kind) []fault {
 		// If its target is never free, the last draw stands, and waits its turn.
 		for range 100 {
 			length := between(random, shortest, between(random, time.Second, longest))
-			f = fault{k.name, pick(random, k.targets), between(random, time.Second, c.span()-time.Second), length}
+			f = fault{k.name, pick(random, k.targets), between(random, 0, c.span()-lead/2), length}
 			if !slices.ContainsFunc(faults, f.collides) {
 				break
 			}
@@ -61,18 +61,19 @@ func (f fault) collides(g fault) bool {
 }
 
 // inflict carries out a schedule, and returns once every fault has been taken away.
-func inflict(ctx context.Context, faults []fault, log io.Writer) error {
+func inflict(ctx context.Context, faults []fault, now func() time.Duration, log io.Writer) error {
 	byTarget := map[string][]fault{}
 	for _, f := range faults {
 		byTarget[f.name] = append(byTarget[f.name], f)
 	}
-	began := time.Now()
 	group, ctx := errgroup.WithContext(ctx)
 	for _, queue := range byTarget {
 		group.Go(func() error {
 			for _, f := range queue {
-				if !sleep(ctx, time.Until(began.Add(f.at))) {
-					return ctx.Err()
+				for due := false; !due; due = now() >= f.at {
+					if !sleep(ctx, 50*time.Millisecond) {
+						return ctx.Err()
+					}
 				}
 				fmt.Fprintf(log, "%s %s: %s, for %v\n", time.Now().Format("15:04:05.000"), f.name, f.kind, f.length.Round(time.Millisecond))
 				if err := f.strike(ctx, func() { sleep(ctx, f.length) }); err != nil {

@@ -41,11 +41,11 @@ func newShop(sys *system) *shop {
 	return &shop{sys: sys, answered: map[string]bool{}, outcomes: map[string][]outcome{}}
 }
 
-// send returns once every input has been answered.
-func (s *shop) send(ctx context.Context, inputs []*input) error {
+// send sends each input when now has reached it, and returns once all have been answered.
+func (s *shop) send(ctx context.Context, inputs []*input, now func() time.Duration) error {
 	var open []*input
-	for began := time.Now(); len(inputs)+len(open) > 0; {
-		for len(inputs) > 0 && time.Since(began) >= inputs[0].at {
+	for len(inputs)+len(open) > 0 {
+		for len(inputs) > 0 && now() >= inputs[0].at {
 			open, inputs = append(open, inputs[0]), inputs[1:]
 		}
 		s.mu.Lock()
@@ -195,6 +195,12 @@ func (s *shop) hear(ctx context.Context, subject string, header nats.Header, bod
 		s.outcomes[orderID] = append(s.outcomes[orderID], end)
 	}
 	return nil
+}
+
+func (s *shop) ended() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.outcomes)
 }
 
 // heard returns a copy of what the shop knows.

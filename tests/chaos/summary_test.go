@@ -22,7 +22,7 @@ func (t tally) String() string {
 }
 
 func (r *run) summary(b *books, findings []finding) string {
-	orders, faults, met := tally{}, tally{}, tally{}
+	orders, faults, met := tally{}, tally{}, tally{"orders ended before the last fault had passed": r.endedEarly}
 	for _, p := range r.trade.orders {
 		row := b.orders[p.OrderID]
 		orders[strings.TrimSuffix(fmt.Sprintf("%s: %s", row.Status, row.Reason), ": ")]++

@@ -106,7 +106,8 @@ func (s *system) startBroker(t *testing.T) (addr string) {
 	must(t, err)
 	s.broker = launch(t, "nats", nil, testbed.Tool(t, "nats-server"), "--jetstream", "--store_dir", s.brokerDir, "--addr", host, "--port", port)
 	conn, err := nats.Connect("nats://"+addr, nats.RetryOnFailedConnect(true),
-		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.ReconnectBufSize(-1))
+		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.ReconnectBufSize(-1),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})) // the default prints each broken connection
 	must(t, err)
 	t.Cleanup(conn.Close)
 	s.js, err = jetstream.New(conn)

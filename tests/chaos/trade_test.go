@@ -57,7 +57,7 @@ func newTrade(c config) *trade {
 		t.inputs = append(t.inputs, &input{id: "order-" + p.OrderID, at: at, order: p})
 		if p.withdrawn {
 			// Some overtake their order, and some come too late.
-			at := at + between(random, -100*time.Millisecond, between(random, 0, 4*time.Second))
+			at := min(c.span(), at+between(random, -100*time.Millisecond, between(random, 0, 2*lead)))
 			t.inputs = append(t.inputs, &input{id: "cancel-" + p.OrderID, at: at, event: events.CancellationRequested{OrderID: p.OrderID}})
 		}
 		if n%20 == 0 { // about half of what is asked for
