@@ -32,7 +32,11 @@ func FuzzBinary(f *testing.F) {
 	f.Add("a%201", "/pen", "ce-time", "2030-01-31T09:00:00Z", []byte(data))
 	f.Add("100%", "urn:shop:%e8%8c%b6", "CE-Subject", "茶", []byte(" {}\n"))
 	f.Add("a", "/pen", "traceparent", "00-1-2-00", []byte(`{"a":1,"a":2}`))
-	f.Add("\xff", "", "ce-data", "x", []byte(`"text"`))
+	f.Add("\xff", "", "ce-id", "", []byte(`"text"`))
+	for _, name := range []string{"ce-note", "ce-subject", "ce-data", "ce-data_base64", "ce-dataschema", "ce-schemaurl", "ce-datacontentencoding"} {
+		f.Add("a", "/pen", name, "\xff", []byte(data))
+		f.Add("a", "/pen", name, "x", []byte(data))
+	}
 	f.Fuzz(func(t *testing.T, id, source, name, value string, body []byte) {
 		header := binary(id)
 		maps.Copy(header, nats.Header{"ce-source": {source}, name: {value}})

@@ -86,7 +86,9 @@ func Parse(subject string, header nats.Header, body []byte) (event.Event, error)
 		return e, fmt.Errorf("not a valid CloudEvent: %s", strings.TrimSpace(err.Error()))
 	}
 	for name, value := range extensions {
-		_ = attributes.SetExtension(name, value) // one with an illegal name is ignored like any unknown field
+		if utf8.ValidString(value) {
+			_ = attributes.SetExtension(name, value) // one with an illegal name is ignored like any unknown field
+		}
 	}
 	if f.Data.Kind() != '{' {
 		return e, errors.New("data must be a JSON object")
@@ -134,7 +136,7 @@ func (f *fields) fill(attributes *event.EventContextV1, subject string) error {
 		attributes.Time = &types.Timestamp{Time: at}
 	}
 	if strings.TrimSpace(f.Subject) != "" {
-		attributes.Subject = &f.Subject
+		attributes.Subject = new(strings.ToValidUTF8(f.Subject, "\uFFFD")) // a header can hold any bytes
 	}
 	return nil
 }
@@ -166,6 +168,7 @@ func (f *fields) fromHeaders(headers map[string]string, body []byte) {
 		*field = headers[name]
 		delete(headers, name)
 	}
+	delete(headers, "data") // as an extension, it would be written beside the real data
 	f.Data = body
 }
 
