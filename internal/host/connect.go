@@ -85,6 +85,20 @@ func (h *Host) connectBroker() (*nats.Conn, error) {
 	return conn, nil
 }
 
+// closeDatabase does not wait for connections that have gone silent, to which
+// the pool would spend 15 seconds saying goodbye.
+func closeDatabase(pool *pgxpool.Pool) {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		pool.Close()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(time.Second):
+	}
+}
+
 func closeBroker(conn *nats.Conn) {
 	if conn.IsConnected() {
 		_ = conn.FlushTimeout(time.Second) // a lost acknowledgement only causes a repeat

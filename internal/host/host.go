@@ -90,7 +90,7 @@ func (h *Host) run(ctx context.Context, metrics prometheus.Registerer) error {
 	if err != nil {
 		return err
 	}
-	defer pool.Close()
+	defer closeDatabase(pool)
 
 	conn, err := h.connectBroker()
 	if err != nil {
