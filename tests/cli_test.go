@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -128,12 +129,18 @@ func TestWatchOutlastsTheBroker(t *testing.T) {
 	s.Receive(1, "before-a", "before-b")
 	watch := s.Watch()
 	for i, wipe := range []bool{false, true} {
-		s.StopBroker(wipe)
+		if dir := s.StopBroker(); wipe {
+			must(t, os.RemoveAll(dir))
+		}
 		s.Eventually("watch to notice", func() bool { return strings.Count(watch.Output(), "Lost the broker") > i })
 		health := rig.Rondo(t, "health", "--http-addr", s.HTTPAddr(rig.Order, 0))
 		equal(t, "health without a broker", health.Code, 1)
 		says(t, health.Err, "not ready (503)")
 		s.StartBroker()
+		s.Eventually("the stream to be back", func() bool {
+			_, err := s.JetStream().Stream(t.Context(), rig.StreamName)
+			return err == nil
+		})
 		sku := fmt.Sprint("after-", i)
 		s.Send(events.StockReceived{SKU: sku, Quantity: 1})
 		watch.AwaitOutput(t, "1 × "+sku)

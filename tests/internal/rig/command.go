@@ -3,9 +3,7 @@ package rig
 import (
 	"context"
 	"errors"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -68,27 +66,4 @@ func (s *Stack) Watch(args ...string) *Process {
 func (s *Stack) HTTPAddr(service string, replica int) string {
 	s.tb.Helper()
 	return strings.TrimPrefix(s.server(service, replica).url, "http://")
-}
-
-// StopBroker stops the broker. Its data is lost if wipe is set.
-func (s *Stack) StopBroker(wipe bool) {
-	s.tb.Helper()
-	s.sys.broker.Stop()
-	if wipe {
-		s.must(os.RemoveAll(filepath.Join(s.sys.dir, "nats")))
-	}
-}
-
-// StartBroker starts it again, and waits until the test can publish. The
-// recorder may miss events while it reconnects.
-func (s *Stack) StartBroker() {
-	s.tb.Helper()
-	s.must(s.sys.broker.Start())
-	s.Eventually("the stream to be back", func() bool {
-		if !s.sys.conn.IsConnected() {
-			return false
-		}
-		_, err := s.sys.js.Stream(s.tb.Context(), "RONDO")
-		return err == nil
-	})
 }

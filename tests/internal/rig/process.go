@@ -124,8 +124,18 @@ func (p *Process) AwaitOutput(tb testing.TB, text string) {
 func (p *Process) Stop() error { return p.end(syscall.SIGTERM) }
 
 func (p *Process) end(signal syscall.Signal) error {
+	p.tell(signal)
+	return p.awaitExit()
+}
+
+// tell sends a signal that is to end the process, even if it is frozen.
+func (p *Process) tell(signal syscall.Signal) {
 	p.signal.Store(int32(signal))
 	_ = p.cmd.Process.Signal(signal) // fails only if the process has gone already
+	_ = p.cmd.Process.Signal(syscall.SIGCONT)
+}
+
+func (p *Process) awaitExit() error {
 	select {
 	case <-p.exited:
 	case <-time.After(Patience):

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -156,6 +157,12 @@ func (r *recorder) story(key string) Story {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.stories[key])
+}
+
+func (r *recorder) all() map[string]Event {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.byID)
 }
 
 func (r *recorder) audit() error {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/nats-io/nats.go"
@@ -33,9 +34,10 @@ var Services = []string{Order, Inventory, Payment, Delivery}
 
 // Config says how a stack differs from the shared one.
 type Config struct {
-	Replicas   int                 // of each service; 1 if zero
-	Env        []string            // NAME=value, for every service
-	ServiceEnv map[string][]string // by service; wins over Env
+	Replicas    int                 // of each service; 1 if zero
+	Env         []string            // NAME=value, for every service
+	ServiceEnv  map[string][]string // by service; wins over Env
+	OwnPostgres bool                // a server that the test may stop, and not the one that all stacks share
 
 	// Route, if set, is called once for each link before its replica starts. It
 	// returns the host:port to connect to: a proxy's, or the link's own Upstream.
@@ -55,6 +57,7 @@ var quick = []string{
 // A system is one installation, which may outlive any one test.
 type system struct {
 	dir       string
+	postgres  *devstack.Postgres // nil unless it is the system's own
 	broker    *devstack.NATS
 	conn      *nats.Conn
 	js        jetstream.JetStream
@@ -71,13 +74,19 @@ type server struct {
 	url     string
 }
 
+// starting admits two systems at a time. Starting is the costly part, and a
+// crowd of them starves this process, which runs the brokers and the proxies.
+var starting = make(chan struct{}, 2)
+
 func startSystem(config Config) (*system, error) {
+	starting <- struct{}{}
+	defer func() { <-starting }()
 	dir, err := os.MkdirTemp(run.dir, "stack")
 	if err != nil {
 		return nil, err
 	}
 	s := &system{dir: dir, databases: map[string]*pgxpool.Pool{}}
-	if err := s.connect(); err != nil {
+	if err := s.connect(config); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	if err := s.serve(config); err != nil {
@@ -87,8 +96,8 @@ func startSystem(config Config) (*system, error) {
 }
 
 // connect starts the broker, and creates the empty databases.
-func (s *system) connect() error {
-	postgres, err := run.postgres()
+func (s *system) connect(config Config) error {
+	postgres, err := s.choosePostgres(config)
 	if err != nil {
 		return err
 	}
@@ -108,10 +117,10 @@ func (s *system) connect() error {
 	if err != nil {
 		return err
 	}
-	if s.broker, err = devstack.StartNATS(devstack.NATSConfig{Dir: filepath.Join(s.dir, "nats"), Port: port}); err != nil {
+	if s.broker, err = devstack.StartNATS(devstack.NATSConfig{Dir: s.brokerDir(), Port: port}); err != nil {
 		return err
 	}
-	if s.conn, err = nats.Connect(s.broker.URL(), nats.MaxReconnects(-1)); err != nil {
+	if s.conn, err = nats.Connect(s.broker.URL(), nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond)); err != nil {
 		return err
 	}
 	if s.js, err = jetstream.New(s.conn); err != nil {
@@ -120,6 +129,17 @@ func (s *system) connect() error {
 	s.recorder, err = record(s.conn)
 	return err
 }
+
+func (s *system) choosePostgres(config Config) (_ *devstack.Postgres, err error) {
+	if !config.OwnPostgres {
+		return run.postgres()
+	}
+	s.postgres, err = devstack.StartPostgres(context.Background(),
+		devstack.PostgresConfig{Dir: filepath.Join(s.dir, "postgres"), NoFsync: true})
+	return s.postgres, err
+}
+
+func (s *system) brokerDir() string { return filepath.Join(s.dir, "nats") }
 
 // serve starts every process at once, and then waits for them all.
 func (s *system) serve(config Config) error {
@@ -181,10 +201,12 @@ func (s *system) launch(service string, env []string) (*server, error) {
 	return srv, nil
 }
 
-func (srv *server) awaitReady() error {
+func (srv *server) awaitReady() error { return srv.awaitPage("/readyz", http.StatusOK) }
+
+func (srv *server) awaitPage(path string, status int) error {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, srv.url+"/readyz", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, srv.url+path, nil)
 	if err != nil {
 		return err
 	}
@@ -193,10 +215,10 @@ func (srv *server) awaitReady() error {
 		if err != nil {
 			return false, srv.err()
 		}
-		return response.StatusCode == http.StatusOK, response.Body.Close()
+		return response.StatusCode == status, response.Body.Close()
 	})
 	if errors.Is(err, errImpatient) {
-		return fmt.Errorf("waiting for %s to be ready: %w\n%s", srv.name, err, srv.tail())
+		return fmt.Errorf("waiting for %d from %s of %s: %w\n%s", status, path, srv.name, err, srv.tail())
 	}
 	return err
 }
@@ -236,6 +258,9 @@ func (s *system) close() error {
 	}
 	for _, pool := range s.databases {
 		pool.Close()
+	}
+	if s.postgres != nil {
+		s.postgres.Kill()
 	}
 	return errors.Join(errs...)
 }

@@ -57,7 +57,7 @@ func (s *Stack) Settle() {
 	defer cancel()
 	for _, service := range Services {
 		s.Eventually(service+" to catch up", func() bool {
-			consumer, err := s.sys.js.Consumer(ctx, "RONDO", service)
+			consumer, err := s.sys.js.Consumer(ctx, StreamName, service)
 			s.must(err)
 			info := consumer.CachedInfo()
 			return info.AckFloor.Stream >= last || info.NumPending == 0 && info.NumAckPending == 0
