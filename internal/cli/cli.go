@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"regexp"
 	"syscall"
 
@@ -92,7 +93,7 @@ func parse(args []string, stdout, stderr io.Writer) (*kong.Context, error) {
 		return nil, err
 	}
 	// Settings that are good one by one may still not go together.
-	if settings, ok := command.Selected().Target.Interface().(checker); ok {
+	if settings, ok := reflect.TypeAssert[checker](command.Selected().Target); ok {
 		return command, settings.check()
 	}
 	return command, nil

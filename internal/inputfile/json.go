@@ -121,6 +121,7 @@ func enter(dec *jsontext.Decoder, step string) bool {
 			err = dec.SkipValue()
 		}
 		return err == nil
+	default:
 	}
 	return false
 }

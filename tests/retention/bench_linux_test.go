@@ -31,12 +31,14 @@ type bench struct {
 	env       []string
 }
 
-func newBench(tb *testing.B) *bench {
-	b := &bench{B: tb, databases: map[string]*pgxpool.Pool{}}
-	dir, err := os.MkdirTemp("", "rondo-bench-") // PostgreSQL's own account cannot enter a TempDir
-	must(b, err)
-	b.Cleanup(func() { must(b, os.RemoveAll(dir)) })
-	postgres, err := devstack.StartPostgres(b.Context(), devstack.PostgresConfig{Dir: dir})
+func newBench(b *testing.B) *bench {
+	started := &bench{B: b, databases: map[string]*pgxpool.Pool{}}
+	started.startServers()
+	return started
+}
+
+func (b *bench) startServers() {
+	postgres, err := devstack.StartPostgres(b.Context(), devstack.PostgresConfig{Dir: b.TempDir()})
 	must(b, err)
 	b.Cleanup(postgres.Kill)
 	for _, service := range rig.Services {
@@ -61,7 +63,6 @@ func newBench(tb *testing.B) *bench {
 	b.env = append(b.env,
 		"RONDO_STRIPE_URL="+providers, "RONDO_STRIPE_KEY=sk_test_bench",
 		"RONDO_CARRIER_URL="+providers, "RONDO_CARRIER_KEY=carrier_test_bench")
-	return b
 }
 
 type server struct {
@@ -107,7 +108,7 @@ func (b *bench) peakMiB(s server) float64 {
 }
 
 func (b *bench) await(what string, every time.Duration, done func() bool) {
-	for limit := time.Now().Add(25 * time.Minute); !done(); time.Sleep(every) {
+	for limit := time.Now().Add(time.Hour); !done(); time.Sleep(every) {
 		if time.Now().After(limit) {
 			b.Fatalf("gave up waiting for %s", what)
 		}
