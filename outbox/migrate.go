@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -34,12 +34,7 @@ func (n *Node) Migrate(ctx context.Context, name string, fsys fs.FS) error {
 		if err != nil {
 			return fmt.Errorf("migrate %s: %w", name, err)
 		}
-		// The lock belongs to a transaction rather than a session, as goose's own
-		// would, so that it also works through a pooler.
-		err = pgx.BeginFunc(ctx, n.cfg.DB, func(tx pgx.Tx) error {
-			if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtext('outbox'), hashtext('migrate'))`); err != nil {
-				return err
-			}
+		err = n.whileLocked(ctx, func(ctx context.Context) error {
 			_, err := provider.Up(ctx)
 			return err
 		})
@@ -50,6 +45,47 @@ func (n *Node) Migrate(ctx context.Context, name string, fsys fs.FS) error {
 			return fmt.Errorf("migrate %s: %w", name, err)
 		case !pause.wait(ctx, err):
 			return ctx.Err()
+		}
+		n.reconnectAfter(err)
+	}
+}
+
+// whileLocked runs migrate under a lock that belongs to a transaction rather than
+// a session, as goose's own would, so that it also works through a pooler. A
+// migration may take any time, so it is the lock's connection that must keep
+// answering. That also makes a frozen replica let go.
+func (n *Node) whileLocked(ctx context.Context, migrate func(context.Context) error) error {
+	locking, cancel := context.WithTimeout(ctx, databaseTimeout)
+	defer cancel()
+	tx, err := n.cfg.DB.Begin(locking)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+		defer cancel()
+		_ = tx.Rollback(ctx) // a failure closes the connection, which also frees the lock
+	}()
+	if _, err := tx.Exec(locking, `
+		SELECT set_config('idle_in_transaction_session_timeout', '30s', true),
+		       pg_advisory_xact_lock(hashtext('outbox'), hashtext('migrate'))`); err != nil {
+		return err
+	}
+
+	migrating, stop := context.WithCancel(ctx)
+	defer stop()
+	done := make(chan error, 1)
+	go func() { done <- migrate(migrating) }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(time.Second):
+			if err := ping(ctx, tx.Conn()); err != nil {
+				stop()
+				<-done
+				return err
+			}
 		}
 	}
 }

@@ -58,6 +58,12 @@ func (n *Node) reconnectAfter(err error) {
 	}
 }
 
+func ping(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+	defer cancel()
+	return conn.Ping(ctx)
+}
+
 // A pause spaces the tries of something that keeps failing, and logs the
 // failure without flooding.
 type pause struct {

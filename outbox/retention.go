@@ -41,7 +41,7 @@ func (r Retention) Validate() error {
 	switch {
 	case r.Stream < time.Second || r.Outbox < time.Second || r.StreamBytes < 0:
 		return fmt.Errorf("retentions must be at least 1s, and a size must not be negative: %+v", r)
-	case r.Inbox < r.Stream+r.Outbox:
+	case r.Inbox-r.Stream < r.Outbox || r.Inbox < 0:
 		return fmt.Errorf("the inbox's retention (%v) must be at least the stream's plus the outbox's (%v)", r.Inbox, r.Stream+r.Outbox)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/nats-io/nats.go"
 )
 
@@ -115,7 +116,13 @@ func (r *relay) listen(ctx context.Context) error {
 	}
 	for {
 		r.wakeUp()
-		if _, err := conn.WaitForNotification(ctx); err != nil {
+		waiting, cancel := context.WithTimeout(ctx, time.Minute)
+		_, err := conn.WaitForNotification(waiting)
+		cancel()
+		if pgconn.Timeout(err) && ctx.Err() == nil { // quiet, or dead without a word?
+			err = ping(ctx, conn)
+		}
+		if err != nil {
 			return err
 		}
 	}
