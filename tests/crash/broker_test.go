@@ -110,7 +110,8 @@ func readFrame(r *bufio.Reader) (frame, error) {
 		}
 		payload := make([]byte, size+len("\r\n"))
 		_, err = io.ReadFull(r, payload)
-		f.raw, f.body, f.subject = append(line, payload...), payload[headers:size], f.fields[1]
+		f.raw = append(f.raw, payload...)
+		f.body, f.subject = payload[headers:size], f.fields[1]
 	}
 	return f, err
 }
