@@ -11,13 +11,14 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/testbed"
 	"github.com/rondo-saga/rondo/outbox"
 )
 
 // A shop asks Rondo for an order in the transaction that records the checkout.
 // So there is never a checkout without an order, nor an order without a checkout.
 func ExampleAdd() {
-	db, nc, disconnect := connect() // a *pgxpool.Pool and a *nats.Conn
+	db, nc, disconnect := testbed.Connect() // a *pgxpool.Pool and a *nats.Conn
 	defer disconnect()
 	var running sync.WaitGroup
 	defer running.Wait()

@@ -9,6 +9,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/rondo-saga/rondo/internal/testbed"
 	"github.com/rondo-saga/rondo/outbox"
 )
 
@@ -55,7 +56,7 @@ func (Ledger) Apply(ctx context.Context, tx *outbox.Tx, batch []outbox.Message) 
 
 // An event that is sent twice takes effect once.
 func ExampleHandler() {
-	db, nc, disconnect := connect() // a *pgxpool.Pool and a *nats.Conn
+	db, nc, disconnect := testbed.Connect() // a *pgxpool.Pool and a *nats.Conn
 	defer disconnect()
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -91,4 +92,10 @@ func ExampleHandler() {
 	// Output:
 	// savings {"cents":500}
 	// savings {"cents":525}
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
 }

@@ -83,7 +83,7 @@ func (n *Node) whileLocked(ctx context.Context, migrate func(context.Context) er
 		case <-time.After(time.Second):
 			if err := ping(ctx, tx.Conn()); err != nil {
 				stop()
-				<-done
+				_ = <-done
 				return err
 			}
 		}

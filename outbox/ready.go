@@ -29,7 +29,8 @@ func (n *Node) Ready(ctx context.Context) error {
 		idAt(time.Now().Add(-overdueAfter))).Scan(&readOnly, &overdue)
 	switch {
 	case err != nil:
-		n.reconnectAfter(err)
+		// The pool is left to the sweep, which is more patient. On a busy machine, a
+		// reset after each short check could close every connection before it is made.
 		return fmt.Errorf("database: %w", err)
 	case readOnly:
 		n.reconnectAfter(errReadOnly)

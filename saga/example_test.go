@@ -12,6 +12,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/rondo-saga/rondo/internal/testbed"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
 )
@@ -84,7 +85,7 @@ func (h *Hotel) Lookup(_ context.Context, a saga.Attempt) (saga.Result, bool, er
 // A participant books a room for each trip. The hotel's reply is lost, so the
 // next try looks the booking up instead of making a second one.
 func ExampleRun() {
-	db, nc, disconnect := connect() // a *pgxpool.Pool and a *nats.Conn
+	db, nc, disconnect := testbed.Connect() // a *pgxpool.Pool and a *nats.Conn
 	defer disconnect()
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -134,4 +135,10 @@ func ExampleRules() {
 	// call &{book {3}}, events []
 	// call <nil>, events []
 	// call <nil>, events [travel.event.room.RoomBooked]
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
 }

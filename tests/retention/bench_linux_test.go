@@ -32,6 +32,7 @@ type bench struct {
 }
 
 func newBench(b *testing.B) *bench {
+	b.Helper()
 	started := &bench{B: b, databases: map[string]*pgxpool.Pool{}}
 	started.startServers()
 	return started

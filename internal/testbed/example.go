@@ -1,4 +1,4 @@
-package outbox_test
+package testbed
 
 import (
 	"fmt"
@@ -8,27 +8,21 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/nats-io/nats.go"
-
-	"github.com/rondo-saga/rondo/internal/testbed"
 )
 
-// connect gives an example an empty database and a broker of its own.
-func connect() (db *pgxpool.Pool, nc *nats.Conn, disconnect func()) {
+// Connect gives an example an empty database and a broker of its own. It panics if it cannot.
+func Connect() (db *pgxpool.Pool, nc *nats.Conn, disconnect func()) {
 	tb := &exampleTB{}
-	db = testbed.Pool(tb)
-	nc, err := nats.Connect(testbed.NATS(tb))
-	check(err)
+	db = Pool(tb)
+	nc, err := nats.Connect(NATS(tb))
+	if err != nil {
+		tb.Fatal(err)
+	}
 	tb.Cleanup(nc.Close)
 	return db, nc, func() {
 		for _, cleanup := range slices.Backward(tb.cleanups) {
 			cleanup()
 		}
-	}
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
 	}
 }
 
@@ -45,7 +39,9 @@ func (tb *exampleTB) Cleanup(f func())               { tb.cleanups = append(tb.c
 
 func (tb *exampleTB) TempDir() string {
 	dir, err := os.MkdirTemp("", "rondo-example-")
-	check(err)
-	tb.Cleanup(func() { check(os.RemoveAll(dir)) })
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = os.RemoveAll(dir) }) // a leftover temporary folder fails no example
 	return dir
 }
