@@ -1,12 +1,15 @@
 # make build         writes bin/rondo
 # make demo          places four orders on a throwaway stack
-# make test          runs every test that needs no Docker; RACE=1 adds the race detector
+# make test          runs every test that needs no Docker; RACE=1 adds the race detector, PACKAGES narrows it
 # make chaos         audits ORDERS orders that meet FAULTS faults, one OUTAGE long, drawn from SEED
-# make test-compose  tests docker-compose.yml; IMAGES=official pulls the real images
+# make test-compose  tests docker-compose.yml under each COMPOSE; IMAGES=official pulls the real images
 # make lint          runs golangci-lint and go vet on every module in go.work
 
-TOOLS   := bin/tools
-COMPOSE := github.com/docker/compose/v2
+TOOLS    := bin/tools
+COMPOSE2 := github.com/docker/compose/v2
+
+PACKAGES ?= work
+COMPOSE  ?= v1|v2
 
 SEED   ?= 1
 ORDERS ?= 20000
@@ -22,7 +25,7 @@ demo: build
 	bin/rondo demo
 
 test: $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats $(TOOLS)/nats-server
-	$(TOOLS)/gotestsum --format pkgname -- $(if $(filter 1,$(RACE)),-race) -timeout 15m work
+	$(TOOLS)/gotestsum --format pkgname -- $(if $(filter 1,$(RACE)),-race) -timeout 15m $(PACKAGES)
 
 # The run bounds its own time. Each process's log is left in bin/_artifacts.
 chaos: $(TOOLS)/nats-server
@@ -30,10 +33,10 @@ chaos: $(TOOLS)/nats-server
 		-seed $(SEED) -orders $(ORDERS) -faults $(FAULTS) -outage $(OUTAGE) -plant=false
 
 # The prune removes the build stages that the test's builds leave behind.
-test-compose: $(TOOLS)/gotestsum $(TOOLS)/nats $(TOOLS)/docker-compose
+test-compose: $(TOOLS)/gotestsum $(TOOLS)/nats $(if $(findstring v2,$(COMPOSE)),$(TOOLS)/docker-compose)
 	images=$$($(if $(filter official,$(IMAGES)),true,deploy/standins/build.sh)) || exit; \
 	trap 'docker image prune --force --filter label=rondo.standin >/dev/null' EXIT; \
-	env $$images $(TOOLS)/gotestsum --format testname -- -tags compose -count 1 -timeout 15m ./tests/compose
+	env $$images $(TOOLS)/gotestsum --format testname -- -tags compose -count 1 -timeout 15m -run '/($(COMPOSE))' ./tests/compose
 
 lint: $(TOOLS)/golangci-lint
 	$(TOOLS)/golangci-lint run --build-tags compose $$(go list -m -f '{{.Dir}}/...')
@@ -62,4 +65,4 @@ $(TOOLS)/nats-server: go.mod
 # with. It is large and mostly waits, so optimising it is not worth the time.
 $(TOOLS)/docker-compose: tools/compose/go.mod
 	GOWORK=off CGO_ENABLED=0 go build -C tools/compose -o ../../$@ -gcflags='all=-N -l -dwarf=false' \
-		-ldflags="-s -w -X $(COMPOSE)/internal.Version=$$(awk '$$1 == "$(COMPOSE)" {print $$2}' $<)" $(COMPOSE)/cmd
+		-ldflags="-s -w -X $(COMPOSE2)/internal.Version=$$(awk '$$1 == "$(COMPOSE2)" {print $$2}' $<)" $(COMPOSE2)/cmd

@@ -78,3 +78,6 @@ standin go 'ENV PATH=/usr/local/go/bin:/bin GOPATH=/go GOCACHE=/go/cache GOPROXY
 standin nats 'ENV PATH=/usr/local/bin:/bin' 'ENTRYPOINT ["nats-server"]'
 standin postgres "ENV PATH=/usr/local/bin:$pgbin:/bin PGDATA=/var/lib/postgresql/data" \
 	'VOLUME /var/lib/postgresql/data' 'ENTRYPOINT ["docker-entrypoint.sh"]' 'CMD ["postgres"]'
+
+# Go's cache is addressed by content, so other builds with these flags can reuse what was compiled here.
+[ ! -d "$gocache" ] || cp -rn "$gocache/." "$(go env GOCACHE)"
