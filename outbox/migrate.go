@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -83,8 +84,7 @@ func (n *Node) whileLocked(ctx context.Context, migrate func(context.Context) er
 		case <-time.After(time.Second):
 			if err := ping(ctx, tx.Conn()); err != nil {
 				stop()
-				_ = <-done
-				return err
+				return cmp.Or(err, <-done)
 			}
 		}
 	}
