@@ -13,6 +13,7 @@ import (
 // strand leaves events in the stream that their senders count as sent and that
 // delivery has not read. Unless they come again, the late order never ends.
 func strand(f *flight, network *rig.Network) (mend func()) {
+	f.s.AwaitSent() // once cut off, delivery cannot mark what it has sent
 	mend = network.Cut(func(link rig.Link) bool { return toBroker(link) && link.Service == rig.Delivery })
 	f.s.Place(f.late)
 	f.s.Await(f.late.OrderID, "PaymentAuthorized")
