@@ -3,7 +3,8 @@
 # make test          runs every test that needs no Docker; RACE=1 adds the race detector, PACKAGES narrows it
 # make chaos         audits ORDERS orders that meet FAULTS faults, one OUTAGE long, drawn from SEED
 # make test-compose  tests docker-compose.yml under each COMPOSE; IMAGES=official pulls the real images
-# make lint          runs golangci-lint and go vet on every module in go.work
+# make bench         measures Rondo beside its peers; BENCH holds flags, such as --help
+# make lint          runs golangci-lint and go vet on every module in go.work, and golangci-lint on bench
 
 TOOLS    := bin/tools
 COMPOSE2 := github.com/docker/compose/v2
@@ -16,7 +17,7 @@ ORDERS ?= 20000
 FAULTS ?= 240
 OUTAGE ?= 60s
 
-.PHONY: build demo test chaos test-compose lint tools clean
+.PHONY: build demo test chaos test-compose bench lint tools clean
 
 build:
 	GOWORK=off go build -o bin/rondo ./cmd/rondo
@@ -26,6 +27,7 @@ demo: build
 
 test: $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats $(TOOLS)/nats-server
 	$(TOOLS)/gotestsum --format pkgname -- $(if $(filter 1,$(RACE)),-race) -timeout 15m $(PACKAGES)
+	$(if $(filter work,$(PACKAGES)),cd bench && GOWORK=off ../$(TOOLS)/gotestsum --format pkgname -- -count 1 ./...)
 
 # The run bounds its own time. Each process's log is left in bin/_artifacts.
 chaos: $(TOOLS)/nats-server
@@ -38,9 +40,14 @@ test-compose: $(TOOLS)/gotestsum $(TOOLS)/nats $(if $(findstring v2,$(COMPOSE)),
 	trap 'docker image prune --force --filter label=rondo.standin >/dev/null' EXIT; \
 	env $$images $(TOOLS)/gotestsum --format testname -- -tags compose -count 1 -timeout 15m -run '/($(COMPOSE))' ./tests/compose
 
+bench: build
+	GOWORK=off go build -C bench -o ../bin/bench .
+	bin/bench $(BENCH)
+
 lint: $(TOOLS)/golangci-lint
 	$(TOOLS)/golangci-lint run --build-tags compose $$(go list -m -f '{{.Dir}}/...')
 	go vet -tags compose work
+	cd bench && GOWORK=off ../$(TOOLS)/golangci-lint run ./...
 
 tools: $(TOOLS)/golangci-lint $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats $(TOOLS)/nats-server
 

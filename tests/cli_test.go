@@ -51,7 +51,7 @@ func TestCommandsSayWhatIsMissing(t *testing.T) {
 	must(t, err)
 	defer mute.Close()
 
-	for _, args := range [][]string{{"watch"}, {"order", "1"}, {"stock", "tea"}, {"cancel", "1"}} {
+	for _, args := range [][]string{{"watch"}, {"order", "1"}, {"stock", "tea"}, {"cancel", "1"}, {"load"}} {
 		result := rig.Rondo(t, append(args, "--nats-url", empty.URL())...)
 		equal(t, "exit status", result.Code, 1)
 		says(t, result.Err, "no Rondo behind it")

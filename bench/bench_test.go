@@ -1,0 +1,121 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rondo-saga/rondo/internal/load"
+	"github.com/rondo-saga/rondo/internal/sandbox"
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && (os.Args[1] == "peer" || os.Args[1] == "broker") {
+		main()
+		return
+	}
+	m.Run()
+}
+
+func placeSome(ctx context.Context, t *trial) error {
+	return errors.Join(t.run.Offer(ctx, load.Pace{Orders: 20, InFlight: 8}, t.place), t.settle(ctx))
+}
+
+func TestAudit(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "rondo")
+	if output, err := exec.Command("go", "build", "-C", "..", "-o", binary, "./cmd/rondo").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	l, err := openLab(t.Context(), options{Rondo: binary, Stored: 100})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.close()
+
+	for _, s := range subjects {
+		t.Run(s.name+" passes", func(t *testing.T) {
+			with := setup{skus: 5}
+			if s.name == rondo { // which also shows that the filling still fits its tables
+				if with.site, err = l.filledSite(t.Context(), s); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if err := l.try(t.Context(), s, with, placeSome); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+
+	// Each fault is one that the audit looks for sooner than the last, so none hides the next.
+	t.Run("faults fail", func(t *testing.T) {
+		err := l.try(t.Context(), subject{start: startAlone(floor)}, setup{skus: 5}, func(ctx context.Context, tr *trial) error {
+			if err := placeSome(ctx, tr); err != nil {
+				return err
+			}
+			sql := func(service, statement string) func() error {
+				return func() error { return tr.site.exec(ctx, service, statement) }
+			}
+			charge := func(orderID string) func() error {
+				return func() error {
+					_, err := tr.records.Checkout(ctx, sandbox.Checkout{OrderID: orderID, Amount: 240, Currency: "JPY"})
+					return err
+				}
+			}
+			for _, fault := range []struct {
+				plant func() error
+				found string
+			}{
+				{sql("order", `DELETE FROM orders WHERE order_id LIKE '%-7'`), "orders: there are 19 rows"},
+				{sql("payment", `UPDATE payments SET intent = 'pi_other' WHERE order_id LIKE '%-7'`), "pi_other"},
+				{sql("inventory", `UPDATE stock SET on_hand = on_hand + 1 WHERE sku LIKE '%-3'`), "stock: "},
+				{sql("delivery", `UPDATE deliveries SET state = 'booked' WHERE order_id LIKE '%-7'`), "deliveries: "},
+				{charge("stray"), "nobody placed"},
+				{charge(tr.catalog.Order(7).OrderID), "has the payments"},
+			} {
+				if err := fault.plant(); err != nil {
+					return err
+				}
+				books, err := tr.auditProviders(ctx)
+				if err == nil {
+					err = tr.auditDatabases(ctx, books)
+				}
+				if err == nil || !strings.Contains(err.Error(), fault.found) {
+					t.Errorf("the audit says %v, want %q", err, fault.found)
+				}
+			}
+			return nil
+		})
+		if err == nil || !strings.HasPrefix(err.Error(), "audit: ") {
+			t.Errorf("the run ended with %v, want a failed audit", err)
+		}
+	})
+}
+
+func TestVerdicts(t *testing.T) {
+	var results table
+	for _, rate := range []float64{700, 900, 790} {
+		results.add(rondo, []figure{{rowInstant, rate}, {rowHot, 711}, {rowP50, 9}, {rowIdle, 3.5}})
+	}
+	results.add(dbos, []figure{{rowInstant, 100}})
+	results.add(watermill, []figure{{rowInstant, 200}})
+	results.add(floor, []figure{{rowInstant, 5000}})
+	for row, want := range map[string]string{
+		rowInstant: "3.95× watermill, at least 4: MISSED",
+		rowHot:     "0.90×, at least 0.8: met",
+		rowIdle:    "at most 3: MISSED",
+		rowP50:     "", // DBOS's was not measured
+	} {
+		if got := results.verdict(row); got != want {
+			t.Errorf("%s: got %q, want %q", row, got, want)
+		}
+	}
+	if got := results.summary(cell{rowInstant, rondo}); got != "790 (700–900)" {
+		t.Errorf("got %q", got)
+	}
+}

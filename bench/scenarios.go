@@ -1,0 +1,209 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rondo-saga/rondo/internal/load"
+)
+
+// The rows that targets refer to.
+const (
+	rowInstant        = "Orders/s, providers at once"
+	rowSlow           = "Orders/s, providers after 100 ms"
+	rowP50            = "p50 at 20 orders/s, ms"
+	rowP99            = "p99 at 20 orders/s, ms"
+	rowIdle           = "Idle CPU, % of a core"
+	rowHot            = "Orders/s, all on one SKU"
+	rowStored         = "Orders/s, finished orders stored"
+	rowOverload       = "Orders/s, offered 3 times its best"
+	rowLines100       = "A 100-line order, ms"
+	rowLines1000      = "A 1,000-line order, ms"
+	rowMemory         = "Peak memory of the largest service, MB"
+	rowMemorySlow     = rowMemory + ", after 100 ms"
+	rowMemoryOverload = rowMemory + ", overloaded"
+)
+
+// The floor is no rival, since it cannot recover.
+var targets = map[string]target{
+	rowInstant:        {atLeast: 4, of: rowInstant, by: []string{dbos, watermill}},
+	rowSlow:           {atLeast: 4, of: rowSlow, by: []string{dbos, watermill}},
+	rowP50:            {atMost: 1, of: rowP50, by: []string{dbos}},
+	rowP99:            {atMost: 1, of: rowP99, by: []string{dbos}},
+	rowHot:            {atLeast: 0.8, of: rowInstant, by: []string{rondo}},
+	rowStored:         {atLeast: 0.8, of: rowInstant, by: []string{rondo}},
+	rowOverload:       {atLeast: 0.9, of: rowInstant, by: []string{rondo}},
+	rowLines1000:      {atMost: 10, of: rowLines100, by: []string{rondo}},
+	rowMemory:         {atMost: 100},
+	rowMemorySlow:     {atMost: 100},
+	rowMemoryOverload: {atMost: 100},
+	rowIdle:           {atMost: 3},
+}
+
+// Each run of a scenario starts its subject afresh, on empty databases unless it says otherwise.
+var scenarios = []struct {
+	name      string
+	rondoOnly bool
+	run       func(context.Context, *lab, subject) ([]figure, error)
+}{
+	{"instant", false, instant},
+	{"hot", true, hot},
+	{"stored", true, stored},
+	{"overload", true, overload},
+	{"slow", false, slow},
+	{"latency", false, latency},
+	{"lines", true, lines},
+}
+
+// A result is a window, and the peak memory of each service by its end.
+type result struct {
+	window
+	names  []string
+	memory []float64
+}
+
+func (l *lab) measure(ctx context.Context, s subject, with setup, pace load.Pace, length time.Duration) (r result, _ error) {
+	err := l.try(ctx, s, with, func(ctx context.Context, t *trial) (err error) {
+		r.window, err = t.measure(ctx, pace, length)
+		for _, p := range t.services {
+			peak, failed := p.peakMB()
+			r.names, r.memory, err = append(r.names, p.name), append(r.memory, peak), cmp.Or(err, failed)
+		}
+		return err
+	})
+	return r, err
+}
+
+func (l *lab) fullLoad(ctx context.Context, s subject, with setup) (result, error) {
+	inFlight := s.inFlight
+	if with.delay > 0 {
+		inFlight = s.inFlightSlow
+	}
+	r, err := l.measure(ctx, s, with, load.Pace{InFlight: cmp.Or(l.InFlight, inFlight)}, l.Window)
+	if err == nil && len(r.ended) == 0 {
+		err = errors.New("no order ended within the window")
+	}
+	return r, err
+}
+
+func instant(ctx context.Context, l *lab, s subject) ([]figure, error) {
+	r, err := l.fullLoad(ctx, s, setup{})
+	if err != nil {
+		return nil, err
+	}
+	orders := float64(len(r.ended))
+	each := func(cpu time.Duration) float64 { return cpu.Seconds() * 1000 / orders }
+	var cpu, memory []figure
+	for i, name := range r.names {
+		if len(r.names) > 1 {
+			cpu = append(cpu, figure{"· · " + name + ", ms", each(r.services[i])})
+			memory = append(memory, figure{"· " + name + ", MB", r.memory[i]})
+		}
+	}
+	return slices.Concat([]figure{
+		{rowInstant, r.rate()},
+		{"Cores busy", float64(r.stack()+r.harness) / float64(r.time)},
+		{"CPU per order, all processes, ms", each(r.stack() + r.harness)},
+		{"· services, ms", each(r.allServices())},
+	}, cpu, []figure{
+		{"· PostgreSQL, ms", each(r.postgres)},
+		{"· NATS, ms", each(r.broker)},
+		{"· harness and providers, ms", each(r.harness)},
+		{"Commits per order", float64(r.commits) / orders},
+		{rowMemory, slices.Max(r.memory)},
+	}, memory), nil
+}
+
+func slow(ctx context.Context, l *lab, s subject) ([]figure, error) {
+	r, err := l.fullLoad(ctx, s, setup{delay: 100 * time.Millisecond})
+	if err != nil {
+		return nil, err
+	}
+	return []figure{{rowSlow, r.rate()}, {rowMemorySlow, slices.Max(r.memory)}}, nil
+}
+
+func hot(ctx context.Context, l *lab, s subject) ([]figure, error) {
+	r, err := l.fullLoad(ctx, s, setup{skus: 1})
+	return []figure{{rowHot, r.rate()}}, err
+}
+
+func stored(ctx context.Context, l *lab, s subject) ([]figure, error) {
+	filled, err := l.filledSite(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	r, err := l.fullLoad(ctx, s, setup{site: filled})
+	if err != nil {
+		return nil, err
+	}
+	// Its databases stay, so their writes are flushed here and not in the next run.
+	return []figure{{rowStored, r.rate()}, {"· orders stored", float64(l.Stored)}}, filled.exec(ctx, services[0], `CHECKPOINT`)
+}
+
+// overload counts what ends while the orders keep coming, and not in the drain after.
+func overload(ctx context.Context, l *lab, s subject) ([]figure, error) {
+	best := slices.Max(l.table.values[cell{rowInstant, s.name}])
+	r, err := l.measure(ctx, s, setup{}, load.Pace{Rate: int(3 * best)}, l.Window)
+	if err != nil {
+		return nil, err
+	}
+	return []figure{
+		{rowOverload, r.rate()},
+		{"· offered, orders/s", float64(len(r.placed)) / r.time.Seconds()},
+		{rowMemoryOverload, slices.Max(r.memory)},
+	}, nil
+}
+
+// latency times 100 orders with the default window, and then watches the idle stack.
+func latency(ctx context.Context, l *lab, s subject) (figures []figure, _ error) {
+	err := l.try(ctx, s, setup{}, func(ctx context.Context, t *trial) error {
+		w, err := t.measure(ctx, load.Pace{Rate: 20}, l.Window*5/4)
+		if err != nil {
+			return err
+		}
+		times := load.Latencies(w.placed)
+		if len(times) < max(1, len(w.placed)-1) { // the last one's news may trail its dispatch
+			return fmt.Errorf("only %d of %d orders were heard to complete", len(times), len(w.placed))
+		}
+		sleep(ctx, l.Window/16) // for the last order's records
+		idle, err := t.use(ctx, l.Window/2)
+		figures = []figure{
+			{rowP50, load.Percentile(times, 50)},
+			{rowP99, load.Percentile(times, 99)},
+			{rowIdle, 100 * float64(idle.stack()) / float64(idle.time)},
+		}
+		return err
+	})
+	return figures, err
+}
+
+// lines gives the median time from request to dispatch, of one order at a time.
+func lines(ctx context.Context, l *lab, s subject) (figures []figure, _ error) {
+	const warmup, timed = 2, 9
+	for _, size := range []struct {
+		row   string
+		lines int
+	}{{rowLines100, 100}, {rowLines1000, 1000}} {
+		var times []time.Duration
+		err := l.try(ctx, s, setup{lines: size.lines}, func(ctx context.Context, t *trial) error {
+			if err := cmp.Or(t.run.Offer(ctx, load.Pace{Orders: warmup + timed, InFlight: 1}, t.place), t.run.Drain(ctx)); err != nil {
+				return err
+			}
+			for _, timing := range t.run.Timings()[warmup:] {
+				times = append(times, timing.Ended.Sub(timing.Placed))
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		figures = append(figures, figure{size.row, load.Percentile(times, 50)})
+	}
+	return figures, nil
+}

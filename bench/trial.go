@@ -1,0 +1,151 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/load"
+	"github.com/rondo-saga/rondo/internal/sandbox"
+)
+
+// patience is how long a subject may take to start, or go without ending an order.
+const patience = time.Minute
+
+// A setup is how a run differs from the usual one.
+type setup struct {
+	skus, lines int           // 1,000 and 2 if zero
+	delay       time.Duration // before a provider answers
+	site        *site         // an empty one if nil
+}
+
+// A trial is one subject, running, with providers of its own.
+type trial struct {
+	setup
+	lab          *lab
+	catalog      load.Catalog
+	run          *load.Run
+	providersURL string
+	records      *sandbox.Client
+
+	// The subject sets these as it starts.
+	services []*process
+	broker   *process // nil if it needs none
+	place    func(events.Order) error
+
+	fail     context.CancelCauseFunc
+	cleanups []func()
+}
+
+// try starts a subject, lets use drive it, waits for its last order, audits it and stops it.
+func (l *lab) try(ctx context.Context, s subject, with setup, use func(context.Context, *trial) error) (err error) {
+	if with.site == nil {
+		if with.site, err = l.newSite(ctx); err != nil {
+			return err
+		}
+		defer func(ctx context.Context) { err = cmp.Or(err, l.drop(ctx, with.site)) }(ctx)
+	}
+	t := &trial{setup: with, lab: l, catalog: load.NewCatalog(cmp.Or(with.skus, 1000), cmp.Or(with.lines, 2))}
+	t.run = load.NewRun(t.catalog, patience)
+	ctx, t.fail = context.WithCancelCause(ctx)
+	defer func() {
+		err = cmp.Or(context.Cause(ctx), err) // such as a process that has died
+		t.fail(nil)
+		for _, cleanup := range slices.Backward(t.cleanups) {
+			cleanup()
+		}
+	}()
+
+	if err := t.startProviders(); err != nil {
+		return err
+	}
+	if err := s.start(ctx, t); err != nil {
+		return fmt.Errorf("start: %w", err)
+	}
+	if err := use(ctx, t); err != nil {
+		return err
+	}
+	if err := t.settle(ctx); err != nil {
+		return fmt.Errorf("audit: %w", err)
+	}
+	return nil
+}
+
+// settle allows for the records that a subject writes after the dispatch.
+func (t *trial) settle(ctx context.Context) error {
+	if err := t.run.Drain(ctx); err != nil {
+		return err
+	}
+	books, err := t.auditProviders(ctx)
+	if err != nil {
+		return err
+	}
+	return eventually(ctx, func() error { return t.auditDatabases(ctx, books) })
+}
+
+// A window is what happened while a run was measured.
+type window struct {
+	usage
+	placed, ended []load.Timing
+}
+
+func (w window) rate() float64 { return float64(len(w.ended)) / w.time.Seconds() }
+
+// measure offers orders for the warm-up and then for length, and waits for them all.
+func (t *trial) measure(ctx context.Context, pace load.Pace, length time.Duration) (w window, err error) {
+	// Slow providers need longer to fill the pipeline: an order waits for five answers.
+	warmup := t.lab.Warmup + 5*t.delay
+	pace.Ramp = warmup / 2
+
+	offering, stop := context.WithCancel(ctx)
+	defer stop()
+	offered := make(chan error, 1)
+	go func() { offered <- t.run.Offer(offering, pace, t.place) }()
+
+	sleep(ctx, warmup)
+	from := time.Now()
+	w.usage, err = t.use(ctx, length)
+	stop()
+	if stopped := <-offered; !errors.Is(stopped, context.Canceled) {
+		err = cmp.Or(err, stopped)
+	}
+	if err = cmp.Or(err, t.run.Drain(ctx)); err != nil {
+		return w, err
+	}
+
+	within := func(at time.Time) bool { return at.After(from) && at.Sub(from) <= w.time }
+	for _, timing := range t.run.Timings() {
+		if within(timing.Placed) {
+			w.placed = append(w.placed, timing)
+		}
+		if within(timing.Ended) {
+			w.ended = append(w.ended, timing)
+		}
+	}
+	if len(w.placed) == 0 {
+		return w, errors.New("no order was placed within the window")
+	}
+	return w, nil
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// eventually returns check's last error if it has not passed within patience.
+func eventually(ctx context.Context, check func() error) error {
+	for limit := time.Now().Add(patience); ; sleep(ctx, 20*time.Millisecond) {
+		if err := check(); err == nil || ctx.Err() != nil || time.Now().After(limit) {
+			return err
+		}
+	}
+}

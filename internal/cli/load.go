@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/load"
+)
+
+const (
+	defaultInFlight = 256
+	mostLoadOrders  = 1_000_000
+	mostLoadLines   = 10_000_000 // in all its orders
+	mostLoadRate    = 100_000
+)
+
+type loadCommand struct {
+	Orders   int           `env:"-" default:"1000" help:"How many orders to place."`
+	Rate     *int          `env:"-" xor:"pace" placeholder:"N" help:"Place this many a second, however many are open."`
+	InFlight *int          `env:"-" xor:"pace" placeholder:"N" help:"Keep this many open at once; 256 unless --rate is given."`
+	Lines    int           `env:"-" default:"2" help:"Lines in each order."`
+	SKUs     count         `env:"-" name:"skus" default:"1000" help:"How many SKUs the lines are drawn from."`
+	Timeout  time.Duration `env:"-" default:"30s" help:"Give up when no order has ended for this long."`
+	outputFlags
+	clientSettings
+}
+
+func (loadCommand) Help() string {
+	return `It is for a stack whose providers are the sandbox. Its orders have test cards only, and it places none until a probe has shown that both Stripe and the carrier are the sandbox. It stops unless the first order is dispatched. Its orders and SKUs, all named load-…, stay in the databases.
+
+It exits with 0 if every order is dispatched, 3 if one is not or a provider is real, and 4 if it stopped with orders still to come.
+
+Examples:
+
+  rondo load --orders 20000
+  rondo load --orders 1200 --rate 20 --json`
+}
+
+func (c loadCommand) check() error {
+	within := func(flag string, value *int, most int) error {
+		if value != nil && (*value < 1 || *value > most) {
+			return fmt.Errorf("--%s must be from 1 to %d", flag, most)
+		}
+		return nil
+	}
+	err := errors.Join(
+		within("orders", &c.Orders, mostLoadOrders), within("lines", &c.Lines, events.MaxItems),
+		within("rate", c.Rate, mostLoadRate), within("in-flight", c.InFlight, mostLoadRate),
+	)
+	if err == nil && c.Orders*c.Lines > mostLoadLines {
+		return fmt.Errorf("--orders times --lines must be at most %d", mostLoadLines)
+	}
+	return err
+}
+
+func (c *loadCommand) pace() load.Pace {
+	if c.Rate != nil {
+		return load.Pace{Orders: c.Orders, Rate: *c.Rate}
+	}
+	return load.Pace{Orders: c.Orders, InFlight: *cmp.Or(c.InFlight, new(defaultInFlight))}
+}
+
+func (c *loadCommand) Run(ctx context.Context, term terminal) error {
+	rondo, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer rondo.close()
+	catalog := load.NewCatalog(int(c.SKUs), c.Lines)
+	shop, err := c.openShop(ctx, rondo, catalog)
+	if errors.Is(err, load.ErrNotSandbox) {
+		return term.refuse("no load was placed, because %v", err)
+	}
+	if err != nil {
+		return fmt.Errorf("no load was placed: %w", err)
+	}
+
+	run := load.NewRun(catalog, c.Timeout)
+	if err := errors.Join(shop.TellCompletions(run), shop.TellDispatches(run)); err != nil {
+		return err
+	}
+	fmt.Fprintf(term.err, "Placing %d orders as %s…\n", c.Orders, catalog.Prefix)
+	stopped := c.place(ctx, run, shop)
+
+	report := newLoadReport(catalog.Prefix, run.Timings())
+	if c.JSON {
+		err = writeJSON(term.out, report)
+	} else {
+		_, err = io.WriteString(term.out, report.text())
+	}
+	switch {
+	case err != nil || report.Outcomes[load.Dispatched] == c.Orders:
+		return err
+	case shop.Err() != nil:
+		return shop.Err()
+	case stopped == nil:
+		return term.refuse("not every order was dispatched")
+	case ctx.Err() != nil || errors.Is(stopped, load.ErrStalled):
+		fmt.Fprintf(term.err, "rondo: stopped after placing %d of %d orders: %v; those that are open go on\n", report.Placed, c.Orders, stopped)
+		return exitStatus(exitUndecided)
+	}
+	return stopped
+}
+
+// openShop sends nothing unless all four services answer.
+func (c *loadCommand) openShop(ctx context.Context, rondo *client, catalog load.Catalog) (*load.Shop, error) {
+	anything := struct {
+		OrderID string `json:"order_id"`
+		SKU     string `json:"sku"`
+	}{catalog.Prefix, catalog.Prefix}
+	for _, subject := range []string{events.QueryOrder, events.QueryStock, events.QueryPayment, events.QueryDelivery} {
+		if _, err := ask[struct{}](ctx, rondo, subject, anything); err != nil && !errors.Is(err, errNotFound) {
+			return nil, err
+		}
+	}
+	shop, err := load.NewShop(rondo.conn, catalog)
+	if err != nil {
+		return nil, err
+	}
+	if err := shop.Stock(ctx, c.Timeout); err != nil {
+		return nil, fmt.Errorf("stock its SKUs: %w", cmp.Or(shop.Err(), err))
+	}
+	err = shop.CheckSandbox(ctx, c.Timeout)
+	return shop, cmp.Or(shop.Err(), err)
+}
+
+// place sends the first order alone, and the rest only if it is dispatched.
+func (c *loadCommand) place(ctx context.Context, run *load.Run, shop *load.Shop) error {
+	for _, pace := range []load.Pace{{Orders: 1}, c.pace()} {
+		if err := run.Offer(ctx, pace, shop.Place); err != nil {
+			return err
+		}
+		if err := run.Drain(ctx); err != nil || run.Timings()[0].Outcome != load.Dispatched {
+			return err
+		}
+	}
+	return nil
+}
