@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rondo-saga/rondo/internal/load"
 	"github.com/rondo-saga/rondo/internal/sandbox"
@@ -95,6 +96,20 @@ func TestAudit(t *testing.T) {
 			t.Errorf("the run ended with %v, want a failed audit", err)
 		}
 	})
+}
+
+func TestAWindowCountsOrders(t *testing.T) {
+	from := time.Now()
+	var timings []load.Timing
+	for _, life := range [][2]time.Duration{{-9, -1}, {-3, 1}, {2, 4}, {3, 5}, {8, 12}, {11, 12}} {
+		timings = append(timings, load.Timing{Placed: from.Add(life[0]), Ended: from.Add(life[1])})
+	}
+	for shares, want := range map[bool]float64{false: 3, true: 0.25 + 1 + 1 + 0.5} {
+		w := window{usage: usage{time: 10}}
+		if w.count(timings, from, shares); w.orders != want || len(w.placed) != 3 {
+			t.Errorf("with shares %t: %v orders and %d placed, want %v and 3", shares, w.orders, len(w.placed), want)
+		}
+	}
 }
 
 func TestVerdicts(t *testing.T) {

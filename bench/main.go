@@ -29,7 +29,7 @@ type options struct {
 	Scenarios []string      `default:"${scenarios}" enum:"${scenarios}" help:"Any of ${scenarios}."`
 	Rounds    int           `default:"3" help:"How often each subject runs each scenario."`
 	Warmup    time.Duration `default:"1.5s" help:"Load before the measuring begins."`
-	Window    time.Duration `default:"4s" help:"How long a run is measured."`
+	Window    time.Duration `default:"3s" help:"How long a run is measured."`
 	InFlight  int           `placeholder:"N" help:"Orders open at once under full load, in place of each subject's own best."`
 	Stored    int           `default:"1000000" help:"Finished orders for the scenario stored."`
 	Env       []string      `sep:"none" placeholder:"NAME=VALUE" help:"A variable for the subjects' processes. May be repeated."`
@@ -73,6 +73,12 @@ func (o *options) Run(ctx context.Context) error {
 	defer l.close()
 	defer func() { fmt.Print(l.table.markdown()) }()
 
+	// A machine's first seconds of load are slow, and would make each ratio to the first run look better.
+	if o.Rounds > 1 {
+		if _, err := l.fullLoad(ctx, subjects[len(subjects)-1], setup{}); err != nil {
+			return fmt.Errorf("warm up: %w", err)
+		}
+	}
 	for round := range o.Rounds {
 		for _, sc := range scenarios {
 			for i := range subjects {

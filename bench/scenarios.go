@@ -5,7 +5,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -85,11 +84,7 @@ func (l *lab) fullLoad(ctx context.Context, s subject, with setup) (result, erro
 	if with.delay > 0 {
 		inFlight = s.inFlightSlow
 	}
-	r, err := l.measure(ctx, s, with, load.Pace{InFlight: cmp.Or(l.InFlight, inFlight)}, l.Window)
-	if err == nil && len(r.ended) == 0 {
-		err = errors.New("no order ended within the window")
-	}
-	return r, err
+	return l.measure(ctx, s, with, load.Pace{InFlight: cmp.Or(l.InFlight, inFlight)}, l.Window)
 }
 
 func instant(ctx context.Context, l *lab, s subject) ([]figure, error) {
@@ -97,8 +92,7 @@ func instant(ctx context.Context, l *lab, s subject) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	orders := float64(len(r.ended))
-	each := func(cpu time.Duration) float64 { return cpu.Seconds() * 1000 / orders }
+	each := func(cpu time.Duration) float64 { return cpu.Seconds() * 1000 / r.orders }
 	var cpu, memory []figure
 	for i, name := range r.names {
 		if len(r.names) > 1 {
@@ -115,7 +109,7 @@ func instant(ctx context.Context, l *lab, s subject) ([]figure, error) {
 		{"· PostgreSQL, ms", each(r.postgres)},
 		{"· NATS, ms", each(r.broker)},
 		{"· harness and providers, ms", each(r.harness)},
-		{"Commits per order", float64(r.commits) / orders},
+		{"Commits per order", float64(r.commits) / r.orders},
 		{rowMemory, slices.Max(r.memory)},
 	}, memory), nil
 }
@@ -162,8 +156,8 @@ func overload(ctx context.Context, l *lab, s subject) ([]figure, error) {
 
 // latency times 100 orders with the default window, and then watches the idle stack.
 func latency(ctx context.Context, l *lab, s subject) (figures []figure, _ error) {
-	err := l.try(ctx, s, setup{}, func(ctx context.Context, t *trial) error {
-		w, err := t.measure(ctx, load.Pace{Rate: 20}, l.Window*5/4)
+	err := l.try(ctx, s, setup{light: true}, func(ctx context.Context, t *trial) error {
+		w, err := t.measure(ctx, load.Pace{Rate: 20}, l.Window*5/3)
 		if err != nil {
 			return err
 		}
@@ -171,8 +165,8 @@ func latency(ctx context.Context, l *lab, s subject) (figures []figure, _ error)
 		if len(times) < max(1, len(w.placed)-1) { // the last one's news may trail its dispatch
 			return fmt.Errorf("only %d of %d orders were heard to complete", len(times), len(w.placed))
 		}
-		sleep(ctx, l.Window/16) // for the last order's records
-		idle, err := t.use(ctx, l.Window/2)
+		sleep(ctx, l.Window/12) // for the last order's records
+		idle, err := t.use(ctx, l.Window*2/3)
 		figures = []figure{
 			{rowP50, load.Percentile(times, 50)},
 			{rowP99, load.Percentile(times, 99)},
@@ -185,7 +179,7 @@ func latency(ctx context.Context, l *lab, s subject) (figures []figure, _ error)
 
 // lines gives the median time from request to dispatch, of one order at a time.
 func lines(ctx context.Context, l *lab, s subject) (figures []figure, _ error) {
-	const warmup, timed = 2, 9
+	const warmup, timed = 8, 9
 	for _, size := range []struct {
 		row   string
 		lines int

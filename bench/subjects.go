@@ -31,15 +31,16 @@ type subject struct {
 	name  string
 	start func(context.Context, *trial) error
 	// Orders open at once under full load, with providers that answer at once and
-	// after 100 ms. --in-flight tries another number.
+	// after 100 ms: enough to keep two cores busy, since more would only queue.
+	// --in-flight tries another number.
 	inFlight, inFlightSlow int
 }
 
 var subjects = []subject{
-	{rondo, startRondo, 1024, 2048},
-	{dbos, startAlone(dbos), 64, 256},
-	{watermill, startWatermill, 256, 512},
-	{floor, startAlone(floor), 64, 1024},
+	{rondo, startRondo, 384, 768},
+	{dbos, startAlone(dbos), 32, 192},
+	{watermill, startWatermill, 384, 448},
+	{floor, startAlone(floor), 128, 768},
 }
 
 // startRondo runs the four services as a user would, with their default settings.
@@ -113,9 +114,14 @@ func startWatermill(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	tuning := []string{"PEER_NATS=" + conn.ConnectedUrl()}
+	// Of the pools of 4, 8 and 16, the smallest was fastest. Polling every 150 ms
+	// gave more orders a second than every 50 or 10 ms, but 10 ms is for latency.
+	tuning := []string{"PEER_NATS=" + conn.ConnectedUrl(), "PEER_POOL=4", "PEER_POLL=150ms"}
+	if t.light {
+		tuning = append(tuning, "PEER_POLL=10ms")
+	}
 	if t.delay > 0 {
-		tuning = append(tuning, "PEER_HANDLERS=256")
+		tuning = append(tuning, "PEER_HANDLERS=256") // a handler waits for its provider
 	}
 	for _, service := range services {
 		p, _, err := t.spawnSelf(ctx, service, slices.Concat(tuning, env), "peer", watermill, service)
@@ -132,7 +138,8 @@ func startWatermill(ctx context.Context, t *trial) error {
 	return err
 }
 
-// startAlone runs a peer that is one process, with no broker.
+// startAlone runs a peer that is one process, with no broker. It has 8 connections
+// to each database: DBOS did the same, within the noise, with 4 and with 16.
 func startAlone(peer string) func(context.Context, *trial) error {
 	return func(ctx context.Context, t *trial) error {
 		env, err := t.preparePeer(ctx)

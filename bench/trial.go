@@ -22,6 +22,7 @@ const patience = time.Minute
 type setup struct {
 	skus, lines int           // 1,000 and 2 if zero
 	delay       time.Duration // before a provider answers
+	light       bool          // the load is, so a subject is tuned for latency
 	site        *site         // an empty one if nil
 }
 
@@ -92,10 +93,11 @@ func (t *trial) settle(ctx context.Context) error {
 // A window is what happened while a run was measured.
 type window struct {
 	usage
-	placed, ended []load.Timing
+	placed []load.Timing
+	orders float64 // that were dispatched
 }
 
-func (w window) rate() float64 { return float64(len(w.ended)) / w.time.Seconds() }
+func (w window) rate() float64 { return w.orders / w.time.Seconds() }
 
 // measure offers orders for the warm-up and then for length, and waits for them all.
 func (t *trial) measure(ctx context.Context, pace load.Pace, length time.Duration) (w window, err error) {
@@ -111,27 +113,43 @@ func (t *trial) measure(ctx context.Context, pace load.Pace, length time.Duratio
 	sleep(ctx, warmup)
 	from := time.Now()
 	w.usage, err = t.use(ctx, length)
+	to := from.Add(w.time)
+	if err == nil && pace.InFlight > 0 {
+		// The load stays on, or the window's last orders would have the machine to themselves.
+		err = eventually(ctx, func() error {
+			if slices.ContainsFunc(t.run.Timings(), func(o load.Timing) bool { return o.Placed.Before(to) && o.Ended.IsZero() }) {
+				return load.ErrStalled
+			}
+			return nil
+		})
+	}
 	stop()
 	if stopped := <-offered; !errors.Is(stopped, context.Canceled) {
-		err = cmp.Or(err, stopped)
+		err = cmp.Or(stopped, err)
 	}
 	if err = cmp.Or(err, t.run.Drain(ctx)); err != nil {
 		return w, err
 	}
-
-	within := func(at time.Time) bool { return at.After(from) && at.Sub(from) <= w.time }
-	for _, timing := range t.run.Timings() {
-		if within(timing.Placed) {
-			w.placed = append(w.placed, timing)
-		}
-		if within(timing.Ended) {
-			w.ended = append(w.ended, timing)
-		}
-	}
-	if len(w.placed) == 0 {
-		return w, errors.New("no order was placed within the window")
-	}
+	w.count(t.run.Timings(), from, pace.InFlight > 0)
 	return w, nil
+}
+
+// count adds up the orders that were dispatched within the window. With a fixed
+// number in flight they travel in waves, and a short window would catch one
+// more or one less. So there, an order counts for the share of its time, from
+// request to dispatch, that fell within the window.
+func (w *window) count(timings []load.Timing, from time.Time, shares bool) {
+	for _, o := range timings {
+		placed, ended := o.Placed.Sub(from), o.Ended.Sub(from)
+		if placed >= 0 && placed < w.time {
+			w.placed = append(w.placed, o)
+		}
+		if shares {
+			w.orders += float64(max(0, min(ended, w.time)-max(placed, 0))) / float64(ended-placed)
+		} else if ended >= 0 && ended < w.time {
+			w.orders++
+		}
+	}
 }
 
 func sleep(ctx context.Context, d time.Duration) {

@@ -28,7 +28,7 @@ type Command struct {
 	NATS      string            `env:"PEER_NATS"`
 
 	// The tuning. To try another value, run the benchmark with --env PEER_POOL=32.
-	Pool     int32         `env:"PEER_POOL" default:"16" help:"Connections to each database."`
+	Pool     int32         `env:"PEER_POOL" default:"8" help:"Connections to each database."`
 	Handlers int           `env:"PEER_HANDLERS" default:"32" help:"Watermill's subscribers to a topic whose handler calls a provider."`
 	Poll     time.Duration `env:"PEER_POLL" default:"10ms" help:"How often Watermill's forwarder looks at an empty outbox."`
 	Batch    int           `env:"PEER_BATCH" default:"100" help:"How many messages the forwarder reads at once."`
@@ -38,7 +38,11 @@ type Command struct {
 func (c *Command) Run(ctx context.Context) error {
 	w := &worker{providers: newProviders(c.Providers), databases: map[string]*pgxpool.Pool{}}
 	for service, url := range c.Databases {
-		pool, err := pgxpool.New(ctx, fmt.Sprintf("%s&pool_max_conns=%d", url, c.Pool)) // connects when first used
+		if c.Service != "" && c.Service != service {
+			continue
+		}
+		// All connect at the start, and not while the peer is measured.
+		pool, err := pgxpool.New(ctx, fmt.Sprintf("%s&pool_max_conns=%d&pool_min_conns=%[2]d", url, c.Pool))
 		if err != nil {
 			return err
 		}

@@ -7,8 +7,8 @@ import (
 	"os"
 
 	"github.com/ThreeDotsLabs/watermill"
-	wnats "github.com/ThreeDotsLabs/watermill-nats/v2/pkg/nats"
-	wsql "github.com/ThreeDotsLabs/watermill-sql/v4/pkg/sql"
+	wmnats "github.com/ThreeDotsLabs/watermill-nats/v2/pkg/nats"
+	wmsql "github.com/ThreeDotsLabs/watermill-sql/v4/pkg/sql"
 	"github.com/ThreeDotsLabs/watermill/components/forwarder"
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/go-json-experiment/json"
@@ -44,7 +44,7 @@ var reactions = []reaction{
 // JetStream, and watermill-nats delivers it. The broker drops what the forwarder
 // repeats, and a step that is delivered twice takes effect once.
 //
-// Against the defaults, it polls every 10 ms and not every second, subscribes
+// Against the defaults, it polls far more often than each second, subscribes
 // many times over, since each subscriber handles one message at a time, does not
 // wait for the broker to confirm an acknowledgement, and creates the stream once,
 // where AutoProvision would ask for it at each publish.
@@ -59,19 +59,19 @@ func runWatermill(ctx context.Context, w *worker, c *Command) error {
 		return err
 	}
 
-	outbox, err := wsql.NewSubscriber(wsql.BeginnerFromPgx(w.databases[c.Service]), wsql.SubscriberConfig{
-		SchemaAdapter:    wsql.DefaultPostgreSQLSchema{SubscribeBatchSize: c.Batch},
-		OffsetsAdapter:   wsql.DefaultPostgreSQLOffsetsAdapter{},
+	outbox, err := wmsql.NewSubscriber(wmsql.BeginnerFromPgx(w.databases[c.Service]), wmsql.SubscriberConfig{
+		SchemaAdapter:    wmsql.DefaultPostgreSQLSchema{SubscribeBatchSize: c.Batch},
+		OffsetsAdapter:   wmsql.DefaultPostgreSQLOffsetsAdapter{},
 		PollInterval:     c.Poll,
 		InitializeSchema: true,
 	}, logger)
 	if err != nil {
 		return err
 	}
-	broker, err := wnats.NewPublisherWithNatsConn(conn, wnats.PublisherPublishConfig{
-		Marshaler:         &wnats.NATSMarshaler{},
-		SubjectCalculator: wnats.DefaultSubjectCalculator,
-		JetStream:         wnats.JetStreamConfig{TrackMsgId: true},
+	broker, err := wmnats.NewPublisherWithNatsConn(conn, wmnats.PublisherPublishConfig{
+		Marshaler:         &wmnats.NATSMarshaler{},
+		SubjectCalculator: wmnats.DefaultSubjectCalculator,
+		JetStream:         wmnats.JetStreamConfig{TrackMsgId: true},
 	}, logger)
 	if err != nil {
 		return err
@@ -88,10 +88,10 @@ func runWatermill(ctx context.Context, w *worker, c *Command) error {
 		if r.step.call != nil {
 			subscribers = c.Handlers
 		}
-		topic, err := wnats.NewSubscriberWithNatsConn(conn, wnats.SubscriberSubscriptionConfig{
+		topic, err := wmnats.NewSubscriberWithNatsConn(conn, wmnats.SubscriberSubscriptionConfig{
 			QueueGroupPrefix: r.step.name,
 			SubscribersCount: subscribers,
-			JetStream: wnats.JetStreamConfig{
+			JetStream: wmnats.JetStreamConfig{
 				DurablePrefix: r.step.name, AckAsync: true,
 				SubscribeOptions: []nats.SubOpt{nats.ManualAck(), nats.AckExplicit()},
 			},
@@ -144,7 +144,7 @@ func (w *worker) react(ctx context.Context, r reaction, payload []byte, logger w
 		if _, err := tx.Exec(ctx, r.step.sql, r.step.arguments(o)...); err != nil {
 			return err
 		}
-		outbox, err := wsql.NewPublisher(wsql.TxFromPgx(tx), wsql.PublisherConfig{SchemaAdapter: wsql.DefaultPostgreSQLSchema{}}, logger)
+		outbox, err := wmsql.NewPublisher(wmsql.TxFromPgx(tx), wmsql.PublisherConfig{SchemaAdapter: wmsql.DefaultPostgreSQLSchema{}}, logger)
 		if err != nil {
 			return err
 		}
