@@ -143,7 +143,7 @@ func stored(ctx context.Context, l *lab, s subject) ([]figure, error) {
 // overload counts what ends while the orders keep coming, and not in the drain after.
 func overload(ctx context.Context, l *lab, s subject) ([]figure, error) {
 	best := slices.Max(l.table.values[cell{rowInstant, s.name}])
-	r, err := l.measure(ctx, s, setup{}, load.Pace{Rate: int(3 * best)}, l.Window)
+	r, err := l.measure(ctx, s, setup{}, load.Pace{Rate: int(3 * best)}, 2*l.Window) // orders end in waves
 	if err != nil {
 		return nil, err
 	}

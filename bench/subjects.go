@@ -37,13 +37,13 @@ type subject struct {
 }
 
 var subjects = []subject{
-	{rondo, startRondo, 384, 768},
+	{rondo, startRondo, 768, 768},
 	{dbos, startAlone(dbos), 32, 192},
 	{watermill, startWatermill, 384, 448},
 	{floor, startAlone(floor), 128, 768},
 }
 
-// startRondo runs the four services as a user would, with their default settings.
+// startRondo runs the four services as a user would.
 func startRondo(ctx context.Context, t *trial) error {
 	conn, err := t.startBroker(ctx)
 	if err != nil {
@@ -51,11 +51,9 @@ func startRondo(ctx context.Context, t *trial) error {
 	}
 	env := []string{
 		"RONDO_NATS_URL=" + conn.ConnectedUrl(), "RONDO_LOG_LEVEL=warn",
+		"RONDO_CALL_CONCURRENCY=384", // the default is polite to a real provider: 32 calls of 100 ms allow 107 orders a second
 		"RONDO_STRIPE_URL=" + t.providersURL, "RONDO_STRIPE_KEY=sk_test_bench",
 		"RONDO_CARRIER_URL=" + t.providersURL, "RONDO_CARRIER_KEY=sk_test_bench",
-	}
-	if t.delay > 0 {
-		env = append(env, "RONDO_CALL_CONCURRENCY=1024") // 32 calls of 100 ms would allow 107 orders a second
 	}
 	var addresses []string
 	for _, service := range services {
@@ -174,7 +172,7 @@ func (t *trial) preparePeer(ctx context.Context) ([]string, error) {
 	}
 	err := t.site.exec(ctx, "inventory", `INSERT INTO stock (sku, on_hand) SELECT unnest($1::text[]), $2`, skus, load.Stocked)
 	return append([]string{
-		"GOGC=400", // as Rondo sets for itself
+		"GOGC=400", // Rondo has a memory target, and keeps to 200
 		"PEER_DATABASES=" + strings.Join(databases, ";"), "PEER_PROVIDERS=" + t.providersURL,
 	}, t.lab.Env...), err
 }

@@ -7,7 +7,8 @@ import (
 )
 
 // AwaitBacklog waits until the service, on any of its replicas, has dealt with
-// every message that the stream holds for it now. Later ones do not prolong the wait.
+// every message that the stream holds for it now, apart from its [Intake].
+// Later ones do not prolong the wait.
 func (n *Node) AwaitBacklog(ctx context.Context) error {
 	stream, err := n.js.Stream(ctx, n.streamName())
 	if err != nil {
@@ -22,7 +23,7 @@ func (n *Node) AwaitBacklog(ctx context.Context) error {
 		switch info := consumer.CachedInfo(); {
 		case info.NumPending == 0 && info.NumAckPending == 0, info.AckFloor.Stream >= last.State.LastSeq:
 			return nil
-		case !n.consuming.Load():
+		case n.notConsuming.Load() > 0:
 			return errors.New("outbox: not consuming")
 		}
 		select {

@@ -7,17 +7,11 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"sync"
+	"time"
 )
 
-// maxBatch bounds one transaction. At this size a commit's fixed cost is
-// already small beside the work on its messages.
-const maxBatch = 256
-
-// An entry is a place in the committer's queue. It may be taken before its
-// message is decoded; one that stays empty is passed over.
+// An entry is a message in the committer's queue.
 type entry struct {
-	filled  sync.WaitGroup
 	message Message
 	fault   error // if set, the message is stored as a dead letter
 	done    chan error
@@ -28,12 +22,11 @@ func (e *entry) isRequest() bool {
 	return ok
 }
 
-// reserve takes the next place in the queue. The committer stops there until it is filled.
-func (n *Node) reserve() *entry {
-	e := &entry{done: make(chan error, 1)}
-	e.filled.Add(1)
+// enqueue returns where the outcome of the message's transaction will come.
+func (n *Node) enqueue(m Message, fault error) <-chan error {
+	e := &entry{message: m, fault: fault, done: make(chan error, 1)}
 	n.queue <- e
-	return e
+	return e.done
 }
 
 // Submit gives the handler inputs that do not come from the stream, such as the
@@ -41,14 +34,13 @@ func (n *Node) reserve() *entry {
 // so they must be harmless to apply twice. Only a [Worker], or a goroutine that
 // a worker waits for, may call it. During an outage it blocks.
 func (n *Node) Submit(messages ...Message) error {
-	entries := make([]*entry, len(messages))
+	outcomes := make([]<-chan error, len(messages))
 	for i, m := range messages {
-		entries[i] = &entry{message: m, done: make(chan error, 1)}
-		n.queue <- entries[i]
+		outcomes[i] = n.enqueue(m, nil)
 	}
 	var errs []error
-	for _, e := range entries {
-		errs = append(errs, <-e.done)
+	for _, outcome := range outcomes {
+		errs = append(errs, <-outcome)
 	}
 	return errors.Join(errs...)
 }
@@ -60,6 +52,8 @@ type committer struct {
 	handler Handler
 	reader  *reader
 	gaveUp  error // the outage that a drain ran into
+
+	lingerUntil time.Time // when the next batch stops waiting to be filled
 }
 
 // run commits until the producers are done and the queue is empty. Once ctx has
@@ -74,20 +68,6 @@ func (c *committer) run(ctx context.Context, producersDone <-chan struct{}) {
 				return
 			}
 		}
-	}
-}
-
-func (c *committer) gather(e *entry) []*entry {
-	var batch []*entry
-	for {
-		e.filled.Wait()
-		if e.message.Data != nil || e.fault != nil {
-			batch = append(batch, e)
-		}
-		if len(batch) == maxBatch || len(c.node.queue) == 0 {
-			return batch
-		}
-		e = <-c.node.queue
 	}
 }
 
@@ -154,6 +134,9 @@ func (c *committer) transact(ctx context.Context, batch []*entry) (err error) {
 		return err
 	}
 	c.node.metrics.batch.Observe(float64(len(batch)))
+	if tx.hurried {
+		c.lingerUntil = time.Time{}
+	}
 	return nil
 }
 

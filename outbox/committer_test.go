@@ -12,18 +12,9 @@ import (
 	"github.com/rondo-saga/rondo/outbox"
 )
 
-func TestArrivalOrderIsKeptThoughDecodingRaces(t *testing.T) {
+func TestArrivalOrderIsKept(t *testing.T) {
 	r := newRig(t)
 	texts, messages := notes(50)
-	lastDecoded := make(chan struct{})
-	r.diary.onDecode = func(text string) {
-		switch text {
-		case texts[0]:
-			<-lastDecoded
-		case texts[len(texts)-1]:
-			close(lastDecoded)
-		}
-	}
 	r.start()
 	r.send(messages...)
 	r.expectNotes(texts...)

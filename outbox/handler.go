@@ -23,7 +23,7 @@ type Handler interface {
 	Subjects() Subjects
 	// Decode reads an event, and says what it is about: an order's id, say. An
 	// error makes a dead letter. Nil data means that the event is not for this
-	// service. Decode is called concurrently.
+	// service. Decode may be called concurrently.
 	Decode(event.Event) (key string, data Event, err error)
 	// Apply gives a batch its effect. The messages are in the order in which they
 	// came, and none has taken effect before. The transaction may be run again or
@@ -44,6 +44,11 @@ type Subjects struct {
 	// Remembers names those whose inbox rows are never pruned: events that only
 	// their id tells from a repeat, such as one that adds to a count.
 	Remembers []string
+	// Unhurried names those that seldom lead to anything by themselves. They wait
+	// up to 25 ms to share the transaction of another message.
+	Unhurried []string
+	// Intake may be left zero.
+	Intake Intake
 }
 
 // A Message is a decoded event, or an input that the service gives itself through [Node.Submit].

@@ -47,8 +47,8 @@ type Node struct {
 	relay   *relay
 	queue   chan *entry
 
-	consuming atomic.Bool
-	stalled   atomic.Bool // the committer is waiting out an outage
+	notConsuming atomic.Int32 // how many subscribers are not pulling
+	stalled      atomic.Bool  // the committer is waiting out an outage
 }
 
 // A Worker runs beside a node's consumer until its context ends. It may call
@@ -73,6 +73,7 @@ func Open(ctx context.Context, cfg Config) (*Node, error) {
 	}
 	n := &Node{cfg: cfg, log: cfg.Logger, js: js, metrics: newMetrics(cfg.Metrics), queue: make(chan *entry, 2*maxUnacked)}
 	n.relay = newRelay(n)
+	n.notConsuming.Store(1)
 	if err := n.Migrate(ctx, "outbox", migrations); err != nil {
 		return nil, err
 	}
@@ -116,9 +117,9 @@ func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
 
 	var err error
 	if h == nil {
-		n.consuming.Store(true)
+		n.notConsuming.Store(0)
 		<-ctx.Done()
-		n.consuming.Store(false)
+		n.notConsuming.Store(1)
 	} else {
 		err = n.consume(ctx, c.reader)
 	}

@@ -17,7 +17,7 @@ func (n *Node) Ready(ctx context.Context) error {
 	switch {
 	case !n.cfg.NATS.IsConnected():
 		return errors.New("not connected to the broker")
-	case !n.consuming.Load():
+	case n.notConsuming.Load() > 0:
 		return errors.New("not consuming")
 	case n.stalled.Load():
 		return errors.New("the database does not take commits")

@@ -92,12 +92,7 @@ func (c *committer) replay(ctx context.Context, tx *Tx, letter DeadLetter) error
 
 // reread decodes a letter. The result has no place in the stream, so the inbox
 // does not hold the letter against it.
-func (c *committer) reread(letter DeadLetter) (_ Message, err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("handler panicked: %v", p)
-		}
-	}()
+func (c *committer) reread(letter DeadLetter) (Message, error) {
 	header, err := url.ParseQuery(string(letter.Header))
 	if err != nil {
 		return Message{}, fmt.Errorf("read the stored headers: %w", err)

@@ -44,9 +44,10 @@ func (n *Node) newReader(h Handler) *reader {
 	}
 }
 
-// filters returns the consumer's subjects, which must not overlap.
+// filters returns the main consumer's subjects, which must not overlap.
 func (r *reader) filters() []string {
-	return slices.Concat(r.subjects.Hears, slices.DeleteFunc([]string{r.replay, r.discard}, r.handlerHears))
+	hears := slices.DeleteFunc(slices.Clone(r.subjects.Hears), func(s string) bool { return slices.Contains(r.subjects.Intake.Subjects, s) })
+	return slices.Concat(hears, slices.DeleteFunc([]string{r.replay, r.discard}, r.handlerHears))
 }
 
 // handlerHears reports whether a subject that reaches the node is the handler's too.

@@ -44,6 +44,8 @@ func (noted) EventType() string   { return notedType }
 // inbox keeps it from storing one twice.
 type diary struct {
 	overhears []string
+	unhurried []string
+	intake    outbox.Intake
 	onDecode  func(text string)
 	onApply   func(context.Context, *outbox.Tx, outbox.Message) error
 
@@ -51,13 +53,20 @@ type diary struct {
 }
 
 func (d *diary) Subjects() outbox.Subjects {
-	return outbox.Subjects{Hears: []string{"toy.event.pen.>"}, Overhears: d.overhears}
+	return outbox.Subjects{
+		Hears:     append([]string{"toy.event.pen.>"}, d.intake.Subjects...),
+		Overhears: d.overhears, Unhurried: d.unhurried, Intake: d.intake,
+	}
 }
 
 func (d *diary) Decode(e event.Event) (string, outbox.Event, error) {
 	var w written
 	if err := json.Unmarshal(e.Data(), &w); err != nil || w.Text == "" {
 		return "", nil, err
+	}
+	if w.Text == "last" {
+		d.held <- struct{}{}
+		return "", nil, nil
 	}
 	if d.onDecode != nil {
 		d.onDecode(w.Text)
@@ -223,7 +232,9 @@ func (r *rig) queueUp(messages ...*nats.Msg) {
 	r.publish(raw(writtenType, nats.NewInbox(), `{"text":"hold"}`))
 	receive(r.T, r.diary.held)
 	r.publish(messages...)
-	r.await("the messages to queue up", func() bool { return r.node.Queued() == len(messages) })
+	// Messages are decoded in turn, so when this one is, the others are in the queue.
+	r.publish(raw(writtenType, nats.NewInbox(), `{"text":"last"}`))
+	receive(r.T, r.diary.held)
 }
 
 // sendAsBatch is send, with all the messages in one transaction.

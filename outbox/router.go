@@ -27,31 +27,45 @@ func (n *Node) consume(ctx context.Context, r *reader) error {
 	}
 	router.AddMiddleware(poison, middleware.Recoverer)
 
-	sub := &subscriber{node: n, subjects: r.filters(), stop: ctx.Done()}
-	router.AddConsumerHandler(n.cfg.Service, n.streamName(), sub, func(m *message.Message) error {
-		d := deliveryOf(m)
-		err := d.decode(r)
-		switch {
-		case err != nil && !r.reports(d.subject):
-			return nil
-		case err != nil || d.entry.message.Data == nil:
-			return err
-		}
-		return <-d.entry.done
-	})
-	// The router ends by itself when the subscriber closes its channel.
+	subscribers := []*subscriber{{name: n.cfg.Service, subjects: r.filters()}}
+	if intake := r.subjects.Intake; len(intake.Subjects) > 0 {
+		g := &gate{ask: intake.Room, room: 1}
+		subscribers = append(subscribers, &subscriber{name: n.cfg.Service + "-intake", subjects: intake.Subjects, pace: func() { g.pass(ctx) }})
+	}
+	n.notConsuming.Store(int32(len(subscribers)))
+	for _, sub := range subscribers {
+		sub.node, sub.reader, sub.stop = n, r, ctx.Done()
+		router.AddConsumerHandler(sub.name, n.streamName(), sub, func(m *message.Message) error {
+			d := deliveryOf(m)
+			if d.outcome == nil {
+				return d.fault
+			}
+			return <-d.outcome
+		})
+	}
+	// The router ends by itself when the subscribers close their channels.
 	return router.Run(context.WithoutCancel(ctx))
 }
 
-// decode fills the delivery's place in the queue, or gives the place up.
-func (d *delivery) decode(r *reader) (err error) {
-	defer d.entry.filled.Done()
-	d.entry.message, err = d.read(r)
-	return err
+// admit decodes the message and puts it in the committer's queue. The router's
+// handlers race, so this is done before them: an order must not overtake the stock
+// that was sent before it. Their fresh stacks would also have to grow for the JSON.
+func (d *delivery) admit(n *Node, r *reader) {
+	switch m, err := d.read(r); {
+	case err == nil && m.Data != nil:
+		d.key, d.outcome = m.Key, n.enqueue(m, nil)
+	case err != nil && r.reports(d.subject):
+		d.fault = err
+	}
 }
 
 // read returns the zero Message for one that is not for this service.
 func (d *delivery) read(r *reader) (_ Message, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("handler panicked: %v", p)
+		}
+	}()
 	if d.event, err = envelope.Parse(d.subject, d.header, d.body); err != nil {
 		return Message{}, err
 	}
@@ -63,6 +77,7 @@ func (d *delivery) read(r *reader) (_ Message, err error) {
 		return Message{}, err
 	}
 	d.remembered = slices.Contains(r.subjects.Remembers, d.subject)
+	d.unhurried = slices.Contains(r.subjects.Unhurried, d.subject)
 	return Message{Key: key, Data: data, Cause: causeOf(d.event), from: d}, nil
 }
 
@@ -72,11 +87,8 @@ type deadLetterQueue struct{ node *Node }
 func (q deadLetterQueue) Publish(_ string, messages ...*message.Message) error {
 	for _, m := range messages {
 		d := deliveryOf(m)
-		e := q.node.reserve()
-		e.message = Message{Key: d.entry.message.Key, Cause: causeOf(d.event), from: d}
-		e.fault = errors.New(m.Metadata.Get(middleware.ReasonForPoisonedKey))
-		e.filled.Done()
-		if err := <-e.done; err != nil {
+		fault := errors.New(m.Metadata.Get(middleware.ReasonForPoisonedKey))
+		if err := <-q.node.enqueue(Message{Key: d.key, Cause: causeOf(d.event), from: d}, fault); err != nil {
 			q.node.log.Error("cannot store a dead letter; the message will come again", "subject", d.subject, "error", err)
 			return err
 		}

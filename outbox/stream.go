@@ -34,14 +34,14 @@ func (n *Node) ensureStream(ctx context.Context) (jetstream.Stream, error) {
 	return stream, nil
 }
 
-// ensureConsumer creates the durable consumer that the service's replicas
+// ensureConsumer creates a durable consumer that the service's replicas
 // share, or brings it up to date. A new one reads the stream from its start.
-func (n *Node) ensureConsumer(ctx context.Context, subjects []string) (jetstream.Consumer, error) {
+func (n *Node) ensureConsumer(ctx context.Context, name string, subjects []string) (jetstream.Consumer, error) {
 	if _, err := n.ensureStream(ctx); err != nil {
 		return nil, err
 	}
 	consumer, err := n.js.CreateOrUpdateConsumer(ctx, n.streamName(), jetstream.ConsumerConfig{
-		Durable:        n.cfg.Service,
+		Durable:        name,
 		FilterSubjects: subjects,
 		AckPolicy:      jetstream.AckExplicitPolicy,
 		AckWait:        n.cfg.RedeliverAfter,
@@ -49,7 +49,7 @@ func (n *Node) ensureConsumer(ctx context.Context, subjects []string) (jetstream
 		MaxAckPending: -1,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("consumer %s: %w", n.cfg.Service, err)
+		return nil, fmt.Errorf("consumer %s: %w", name, err)
 	}
 	return consumer, nil
 }

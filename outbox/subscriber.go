@@ -31,10 +31,15 @@ type delivery struct {
 	// The message's place in the stream, which is the same when it is delivered again.
 	streamSeq, streamTime int64
 
-	entry      *entry      // its place in the committer's queue
 	event      event.Event // as much of the envelope as could be read
 	inbox      inboxRow
 	remembered bool // its inbox row is never pruned
+	unhurried  bool
+
+	// A message that is queued has an outcome. One that is unreadable has a fault, if it is this service's to report.
+	key     string
+	outcome <-chan error
+	fault   error
 }
 
 type deliveryKey struct{}
@@ -51,11 +56,15 @@ type unacked struct {
 	weight int64
 }
 
-// subscriber is a Watermill Subscriber on the service's durable consumer.
+// subscriber is a Watermill Subscriber on one of the service's durable consumers.
 type subscriber struct {
-	node     *Node
+	name     string // of the consumer
 	subjects []string
-	stop     <-chan struct{}
+	pace     func() // if set, each message waits for it
+
+	node   *Node
+	reader *reader
+	stop   <-chan struct{}
 
 	room    *semaphore.Weighted
 	out     chan *message.Message
@@ -100,7 +109,7 @@ func (s *subscriber) Close() error {
 
 // pull consumes until ctx ends or the consumer is lost.
 func (s *subscriber) pull(ctx context.Context) error {
-	consumer, err := s.node.ensureConsumer(ctx, s.subjects)
+	consumer, err := s.node.ensureConsumer(ctx, s.name, s.subjects)
 	if err != nil {
 		return err
 	}
@@ -120,8 +129,8 @@ func (s *subscriber) pull(ctx context.Context) error {
 		}
 	}()
 
-	s.node.consuming.Store(true)
-	defer s.node.consuming.Store(false)
+	s.node.notConsuming.Add(-1)
+	defer s.node.notConsuming.Add(1)
 	for created := consumer.CachedInfo().Created; ; {
 		select {
 		case <-ctx.Done():
@@ -150,17 +159,18 @@ func (s *subscriber) route(pulled jetstream.Msg) {
 	if err != nil {
 		return // not from the stream: somebody published to our inbox
 	}
+	if s.pace != nil {
+		s.pace()
+	}
 	weight := min(max(int64(len(pulled.Data())), maxUnackedBytes/maxUnacked), maxUnackedBytes)
 	_ = s.room.Acquire(context.Background(), weight) // fails only when its context ends
 
-	// Handlers race, so the message takes its place in the queue first: an order
-	// must not overtake the stock that was sent before it.
 	d := &delivery{
 		subject: pulled.Subject(), header: pulled.Headers(), body: pulled.Data(),
 		streamSeq:  int64(place.Sequence.Stream), //nolint:gosec // no stream reaches 2^63
 		streamTime: place.Timestamp.UnixNano(),
-		entry:      s.node.reserve(),
 	}
+	d.admit(s.node, s.reader)
 	routed := message.NewMessage(d.header.Get(jetstream.MsgIDHeader), d.body)
 	routed.SetContext(context.WithValue(context.Background(), deliveryKey{}, d))
 	s.out <- routed

@@ -21,6 +21,7 @@ type Tx struct {
 	events  []outgoing
 	letters []deadLetter
 	after   []func(committed bool)
+	hurried bool
 	failure error // of the first Flush that failed
 }
 

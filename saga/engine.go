@@ -36,7 +36,7 @@ type returned struct {
 var errLost = errors.New("the replica that made the try never reported its result")
 
 func (e *engine[B]) Subjects() outbox.Subjects {
-	return outbox.Subjects{Hears: e.Rules.Hears, Overhears: e.Overhears, Remembers: e.Remembers}
+	return outbox.Subjects{Hears: e.Rules.Hears, Overhears: e.Overhears, Remembers: e.Remembers, Unhurried: e.Unhurried, Intake: e.Intake}
 }
 
 func (e *engine[B]) Decode(ev event.Event) (string, Event, error) { return e.Participant.Decode(ev) }
@@ -140,6 +140,9 @@ func (e *engine[B]) beginTries(tx *outbox.Tx, open *Rows[State], keys []string, 
 				e.caller.freeSlot()
 			}
 		})
+	}
+	if e.caller.slots.short() {
+		tx.Hurry() // a result keeps its slot while it waits for a batch
 	}
 	if leftOver {
 		tx.After(func(bool) { e.caller.wakeSweeper() })

@@ -2,6 +2,7 @@ package saga
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -10,6 +11,12 @@ import (
 // ReadState returns what is open for an instance, for a query to report.
 func ReadState(ctx context.Context, db *pgxpool.Pool, key string) (State, error) {
 	return states.Get(ctx, db, key)
+}
+
+// CountTimers returns how many timers are due between two lengths of time from now.
+func CountTimers(ctx context.Context, db *pgxpool.Pool, from, to time.Duration) (count int, err error) {
+	err = db.QueryRow(ctx, `SELECT count(*) FROM saga_states WHERE wake_at BETWEEN now() + $1::interval AND now() + $2::interval`, from, to).Scan(&count)
+	return count, err
 }
 
 // ReadReviews returns up to limit open reviews in the order of their keys, from

@@ -23,9 +23,11 @@ type Participant[B any] struct {
 	// Decode reads the events that the rules hear, as [outbox.Handler] does. The
 	// key names the instance, and is empty for an event that is about none.
 	Decode func(event.Event) (key string, data Event, err error)
-	// Overhears and Remembers are as in [outbox.Subjects].
-	Overhears, Remembers []string
-	Store                Store[B]
+	// These four are as in [outbox.Subjects].
+	Overhears, Remembers, Unhurried []string
+	Intake                          outbox.Intake
+
+	Store Store[B]
 	// Migrations holds goose files for the store's tables, in a folder named "migrations".
 	Migrations fs.FS
 	// Provider is needed if the rules make calls.

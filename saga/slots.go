@@ -42,6 +42,13 @@ func (s *slots) release() bool {
 	return s.worst != rankNew
 }
 
+// short reports whether the number of slots is what holds calls back.
+func (s *slots) short() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.free == 0 || s.worst != rankNew
+}
+
 // admit sets the worst rank that may take a slot, and returns how many are free.
 func (s *slots) admit(worst rank) int {
 	s.mu.Lock()

@@ -11,7 +11,7 @@ import (
 
 const (
 	// wakeEvery is how late a timer may be on an idle system.
-	wakeEvery = 500 * time.Millisecond
+	wakeEvery = time.Second
 	wakePage  = 256
 )
 

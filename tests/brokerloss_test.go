@@ -87,8 +87,8 @@ func TestTheConsumersAreDeleted(t *testing.T) {
 	t.Parallel()
 	s := rig.Start(t, rig.Config{})
 	f := takeOff(t, s)
-	for _, service := range rig.Services {
-		must(t, s.JetStream().DeleteConsumer(t.Context(), rig.StreamName, service))
+	for _, name := range rig.Consumers {
+		must(t, s.JetStream().DeleteConsumer(t.Context(), rig.StreamName, name))
 	}
 	f.release()
 	s.Place(f.late)

@@ -38,6 +38,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 		{"serve order", "--nats-url", "RONDO_NATS_URL", "http://broker"},
 		{"serve order", "--nats-url", "RONDO_NATS_URL", "nats://a,nats://rondo:" + secret + "@b:99999"},
 		{"serve order", "--order-deadline", "RONDO_ORDER_DEADLINE", "0s"},
+		{"serve order", "--order-window", "RONDO_ORDER_WINDOW", "0"},
 		{"dev", "--order-deadline", "RONDO_ORDER_DEADLINE", "30"},
 		{"serve payment", "--call-attempts", "RONDO_CALL_ATTEMPTS", "0"},
 		{"serve inventory", "--http-addr", "RONDO_HTTP_ADDR", "8080"},

@@ -29,7 +29,7 @@ func (c *devCommand) Run(ctx context.Context, term terminal) error {
 		ports:          c.Ports,
 		redeliverAfter: c.RedeliverAfter,
 		retention:      c.retention(),
-		deadline:       c.OrderDeadline,
+		orders:         c.orders(),
 		calls:          c.limits(),
 		log:            c.logger(term.err),
 	}.run(ctx, func(ctx context.Context, at endpoints) error {

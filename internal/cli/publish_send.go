@@ -191,16 +191,16 @@ func (p *publisher) await(ctx context.Context, entries []*entry) error {
 
 // passedOver returns the entries that their service has dealt with and not answered.
 func (p *publisher) passedOver(ctx context.Context, entries []*entry) []*entry {
-	floor := func(service string) uint64 {
+	floor := func(name string) uint64 {
 		ctx, cancel := context.WithTimeout(ctx, quietLimit)
 		defer cancel()
-		consumer, err := p.client.js.Consumer(ctx, streamName, service)
+		consumer, err := p.client.js.Consumer(ctx, streamName, name)
 		if err != nil {
 			return 0 // nothing is known to be dealt with, so the wait goes on
 		}
 		return consumer.CachedInfo().AckFloor.Stream
 	}
-	stock, orders := floor("inventory"), floor("order")
+	stock, orders := floor("inventory"), floor("order-intake")
 	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
 		return e.result.ending != stillOpen || e.accepted || e.isStock() && e.sequence > stock || !e.isStock() && e.sequence > orders
 	})

@@ -4,13 +4,18 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"runtime/debug"
 
 	"github.com/rondo-saga/rondo/internal/host"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/services/delivery"
-	"github.com/rondo-saga/rondo/services/order"
 	"github.com/rondo-saga/rondo/services/payment"
 )
+
+// gcPercent trades memory for speed. A service keeps little and allocates much, so
+// at Go's 100 it collects all the time. At 400, payment would pass 100 MB.
+const gcPercent = 200
 
 type serveCommand struct {
 	Order     serveOrder     `cmd:"" help:"Accept orders and decide their outcome."`
@@ -47,6 +52,9 @@ func (s serviceSettings) serve(ctx context.Context, term terminal, service host.
 	if err != nil {
 		return err
 	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	return host.New(service, host.Config{
 		DatabaseURL:    string(s.DatabaseURL),
 		NATSURL:        string(s.NATSURL),
@@ -62,7 +70,7 @@ type serveOrder struct {
 }
 
 func (c *serveOrder) Run(ctx context.Context, term terminal) error {
-	return c.serve(ctx, term, orderService(order.Config{Deadline: c.OrderDeadline}))
+	return c.serve(ctx, term, orderService(c.orders()))
 }
 
 type serveInventory struct{ serviceSettings }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/order"
 )
 
 // Each field is a flag, and a variable named after it: --log-level is RONDO_LOG_LEVEL.
@@ -55,6 +56,11 @@ func (s retentionSettings) check() error {
 
 type orderSettings struct {
 	OrderDeadline time.Duration `default:"30m" help:"How long an order may stay open, from its creation or its hold_until."`
+	OrderWindow   count         `default:"1000" help:"Orders under way before new ones wait in the stream."`
+}
+
+func (s orderSettings) orders() order.Config {
+	return order.Config{Deadline: s.OrderDeadline, Window: int(s.OrderWindow)}
 }
 
 type callSettings struct {

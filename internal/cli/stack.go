@@ -51,7 +51,7 @@ type stack struct {
 	ports          ports
 	redeliverAfter time.Duration
 	retention      outbox.Retention
-	deadline       time.Duration
+	orders         order.Config
 	calls          saga.Limits
 	log            *slog.Logger
 }
@@ -121,7 +121,7 @@ type member struct {
 
 func (s stack) members(sandboxURL string) []member {
 	return []member{
-		{orderService(order.Config{Deadline: s.deadline}), s.ports.Order},
+		{orderService(s.orders), s.ports.Order},
 		{inventoryService(), s.ports.Inventory},
 		{paymentService(payment.Config{StripeURL: sandboxURL, StripeKey: sandboxKey, Installation: "rondo", Calls: s.calls}), s.ports.Payment},
 		{deliveryService(delivery.Config{CarrierURL: sandboxURL, CarrierKey: sandboxKey, Calls: s.calls}), s.ports.Delivery},

@@ -34,7 +34,7 @@ func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
 	}
 	return saga.Run(ctx, node, saga.Participant[Book]{
 		Rules: rules, Decode: wire.Delivery.Decode, Overhears: wire.Decisions, Store: deliveries, Migrations: migrations,
-		Provider: newCarrier(cfg), Limits: cfg.Calls,
+		Provider: newCarrier(cfg), Limits: cfg.Calls, Unhurried: saga.Types(events.OrderCreated{}),
 	}, queries)
 }
 

@@ -25,7 +25,7 @@ func Rules(deadline time.Duration) saga.Rules[Book] {
 			events.DispatchFailed{},
 			events.ReviewOpened{Service: "payment"}, events.ReviewClosed{Service: "payment"},
 			events.ReviewOpened{Service: "delivery"}, events.ReviewClosed{Service: "delivery"},
-		), "rondo.event.shop.>", "rondo.event.console.>"), // all inputs, so that one which is nobody's is reported
+		), shopInputs, "rondo.event.console.>"), // all inputs, so that one which is nobody's is reported
 		Decide: func(b *Book, in saga.Input) saga.Effects { return decide(b, in, deadline) },
 	}
 }

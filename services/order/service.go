@@ -26,6 +26,12 @@ var orders = saga.NewTable[order]("orders", "order_id")
 // stockInputs come with everything else from the shop, but are inventory's to answer.
 var stockInputs = saga.Types(events.StockReceived{}, events.StockCounted{})
 
+// progress only feeds the query.
+var progress = saga.Types(
+	events.InventoryReserved{}, events.PaymentAuthorized{}, events.DeliveryScheduled{},
+	events.InventoryCommitted{}, events.DeliveryDispatched{},
+)
+
 // services are those that can hold a dead letter.
 var services = []string{"order", "inventory", "payment", "delivery"}
 
@@ -34,11 +40,13 @@ type Config struct {
 	// Deadline is how long an order may stay open, from its creation or the end of
 	// its hold. The default is 30 minutes.
 	Deadline time.Duration
+	// Window is how many orders may be under way before new ones wait in the stream. The default is 1,000.
+	Window int
 }
 
 // Run runs the service on node until ctx ends.
 func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
-	db := node.Config().DB
+	db, deadline := node.Config().DB, cmp.Or(cfg.Deadline, 30*time.Minute)
 	queries, err := query.Serve(node, query.Handle(events.QueryOrder, func(ctx context.Context, q events.OrderQuery) (events.OrderStatus, error) {
 		o, err := orders.Get(ctx, db, q.OrderID)
 		if err == nil && o.Status == "" {
@@ -50,7 +58,8 @@ func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
 		return err
 	}
 	return saga.Run(ctx, node, saga.Participant[Book]{
-		Rules: Rules(cmp.Or(cfg.Deadline, 30*time.Minute)), Decode: decode, Overhears: stockInputs, Store: orders, Migrations: migrations,
+		Rules: Rules(deadline), Decode: decode, Overhears: stockInputs, Store: orders, Migrations: migrations,
+		Unhurried: progress, Intake: intake(db, deadline, cmp.Or(cfg.Window, 1000)),
 	}, queries)
 }
 

@@ -36,7 +36,7 @@ func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
 	}
 	return saga.Run(ctx, node, saga.Participant[Book]{
 		Rules: rules, Decode: wire.Payment.Decode, Overhears: wire.Decisions, Store: payments, Migrations: migrations,
-		Provider: newStripe(cfg), Limits: cfg.Calls,
+		Provider: newStripe(cfg), Limits: cfg.Calls, Unhurried: saga.Types(events.OrderCreated{}, events.OrderCompleted{}),
 	}, queries)
 }
 

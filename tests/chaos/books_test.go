@@ -103,13 +103,13 @@ func (s *system) leftovers(ctx context.Context) (found []finding, _ error) {
 // idle returns an error while a service has a message to read, a call to make or an event to send.
 func (s *system) idle(ctx context.Context) error {
 	var busy []error
-	for _, service := range rig.Services {
-		consumer, err := s.js.Consumer(ctx, streamName, service)
+	for _, name := range rig.Consumers {
+		consumer, err := s.js.Consumer(ctx, streamName, name)
 		if err != nil {
-			return fmt.Errorf("%s: %w", service, err)
+			return fmt.Errorf("%s: %w", name, err)
 		}
 		if info := consumer.CachedInfo(); info.NumPending > 0 || info.NumAckPending > 0 {
-			busy = append(busy, fmt.Errorf("%s has %d messages to read and %d to acknowledge", service, info.NumPending, info.NumAckPending))
+			busy = append(busy, fmt.Errorf("%s has %d messages to read and %d to acknowledge", name, info.NumPending, info.NumAckPending))
 		}
 	}
 	found, err := s.leftovers(ctx)

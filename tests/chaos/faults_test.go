@@ -145,12 +145,12 @@ func (s *system) awaitStream(ctx context.Context) error {
 }
 
 func (s *system) consumers() (targets []target) {
-	for _, service := range rig.Services {
+	for _, name := range rig.Consumers {
 		targets = append(targets, target{"broker", func(ctx context.Context, _ func()) error {
 			return retry(ctx, func(ctx context.Context) error {
 				ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 				defer cancel()
-				return s.js.DeleteConsumer(ctx, streamName, service)
+				return s.js.DeleteConsumer(ctx, streamName, name)
 			})
 		}})
 	}

@@ -32,6 +32,9 @@ const (
 // Services are those that have a database.
 var Services = []string{Order, Inventory, Payment, Delivery}
 
+// Consumers are the services' durable consumers.
+var Consumers = []string{Order, Order + "-intake", Inventory, Payment, Delivery}
+
 // Config says how a stack differs from the shared one.
 type Config struct {
 	Replicas    int                 // of each service; 1 if zero

@@ -55,9 +55,9 @@ func (s *Stack) Settle() {
 
 	ctx, cancel := context.WithTimeout(s.tb.Context(), Patience)
 	defer cancel()
-	for _, service := range Services {
-		s.Eventually(service+" to catch up", func() bool {
-			consumer, err := s.sys.js.Consumer(ctx, StreamName, service)
+	for _, name := range Consumers {
+		s.Eventually(name+" to catch up", func() bool {
+			consumer, err := s.sys.js.Consumer(ctx, StreamName, name)
 			s.must(err)
 			info := consumer.CachedInfo()
 			return info.AckFloor.Stream >= last || info.NumPending == 0 && info.NumAckPending == 0
