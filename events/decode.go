@@ -17,7 +17,9 @@ func Decode(eventType string, data []byte) (Event, error) {
 	}
 	if rest, ok := strings.CutPrefix(eventType, typePrefix); ok {
 		service, name, _ := strings.Cut(rest, ".")
-		if decode, ok := serviceDecoders[name]; ok && service != "shop" && service != "console" && checkID(service) == nil {
+		// The console calls no provider, so it has dead letters but no reviews.
+		publishes := service != "shop" && (service != "console" || !strings.HasPrefix(name, "Review"))
+		if decode, ok := serviceDecoders[name]; ok && publishes && checkID(service) == nil {
 			return decode(service, data)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"regexp"
+	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
@@ -41,6 +42,10 @@ type Subjects struct {
 	// Overhears names those among them whose unreadable messages another service
 	// reports, so that one bad message makes one dead letter.
 	Overhears []string
+	// Observes is for a projection, which leaves every bad message to the service
+	// that it is meant for. It overhears all that it hears, and is given an event
+	// that has a known id and other data as a new one.
+	Observes bool
 	// Remembers names those whose inbox rows are never pruned: events that only
 	// their id tells from a repeat, such as one that adds to a count.
 	Remembers []string
@@ -58,6 +63,15 @@ type Message struct {
 	Cause Cause
 
 	from *delivery
+}
+
+// Stored returns when the broker stored the message. For a dead letter that is
+// replayed, or an input of the service's own, that is now.
+func (m Message) Stored() time.Time {
+	if m.from == nil || m.from.streamTime == 0 {
+		return time.Now()
+	}
+	return time.Unix(0, m.from.streamTime)
 }
 
 // A Cause links an event to the one that led to it. Store it with any work

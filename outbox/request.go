@@ -60,7 +60,7 @@ func (r *reader) handlerHears(subject string) bool {
 
 // reports says whether an unreadable message on a subject is this service's dead letter.
 func (r *reader) reports(subject string) bool {
-	return r.handlerHears(subject) && !slices.Contains(r.subjects.Overhears, subject)
+	return !r.subjects.Observes && r.handlerHears(subject) && !slices.Contains(r.subjects.Overhears, subject)
 }
 
 func matches(filter, subject string) bool {

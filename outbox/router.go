@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"slices"
@@ -75,6 +76,9 @@ func (d *delivery) read(r *reader) (_ Message, err error) {
 	}
 	if d.inbox, err = inboxRowOf(d.event); err != nil {
 		return Message{}, err
+	}
+	if r.subjects.Observes { // with its data in the key, a reused id is no conflict
+		subtle.XORBytes(d.inbox.key[idPrefix:], d.inbox.key[idPrefix:], d.inbox.digest[:])
 	}
 	d.remembered = slices.Contains(r.subjects.Remembers, d.subject)
 	d.unhurried = slices.Contains(r.subjects.Unhurried, d.subject)

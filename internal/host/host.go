@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +28,8 @@ type Service struct {
 	Name string
 	// Run blocks until its context ends, finishes the work in hand and returns nil.
 	Run func(context.Context, *outbox.Node) error
+	// Pages, if set, answers every path but those of the health checks and metrics.
+	Pages http.Handler
 }
 
 // Config says where a service's database and broker are.
@@ -61,7 +64,11 @@ func (h *Host) Run(ctx context.Context, listener net.Listener) error {
 	pagesCtx, closePages := context.WithCancel(context.WithoutCancel(ctx))
 	defer closePages()
 	group.Go(func() error {
-		return Serve(pagesCtx, listener, monitor(h.Ready, metrics))
+		mux := monitor(h.Ready, metrics)
+		if h.service.Pages != nil {
+			mux.Handle("/", h.service.Pages)
+		}
+		return Serve(pagesCtx, listener, mux)
 	})
 	group.Go(func() error {
 		defer closePages()

@@ -1,4 +1,4 @@
-// Package query answers a service's NATS requests, with JSON both ways.
+// Package query asks and answers the services' NATS requests, with JSON both ways.
 package query
 
 import (

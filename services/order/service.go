@@ -33,7 +33,7 @@ var progress = saga.Types(
 )
 
 // services are those that can hold a dead letter.
-var services = []string{"order", "inventory", "payment", "delivery"}
+var services = []string{"order", "inventory", "payment", "delivery", "console"}
 
 // Config holds the service's settings.
 type Config struct {
@@ -82,6 +82,8 @@ func decode(e event.Event) (string, saga.Event, error) {
 		return "", nil, checkService(input.Service)
 	case events.DiscardRequested:
 		return "", nil, checkService(input.Service)
+	case events.MessageDeadLettered, events.DeadLetterClosed: // the console's own, under the same prefix as its inputs
+		return "", nil, nil
 	}
 	return key, data, err
 }
