@@ -84,6 +84,11 @@ linters:
               desc: services meet only through events
             - pkg: github.com/rondo-saga/rondo/services/delivery
               desc: services meet only through events
+        console:
+          files: ["${config-path}/services/**", "!${config-path}/services/console/**"]
+          deny:
+            - pkg: github.com/rondo-saga/rondo/services/console
+              desc: the saga runs without the console
     errcheck:
       exclude-functions:
         - (github.com/jackc/pgx/v5.Tx).Rollback

@@ -33,6 +33,7 @@ type commands struct {
 	Cancel      cancelCommand      `cmd:"" help:"Cancel an order, and wait for the answer."`
 	Reviews     reviewsCommand     `cmd:"" help:"List and decide the provider calls that need a person."`
 	DeadLetters deadLettersCommand `cmd:"" help:"List, replay and discard the messages that could not be used."`
+	Users       usersCommand       `cmd:"" help:"Add, list, change and remove the console's users."`
 	Load        loadCommand        `cmd:"" help:"Place many test orders on a sandbox stack, and time them."`
 	Serve       serveCommand       `cmd:"" help:"Run one service."`
 	Health      healthCommand      `cmd:"" help:"Ask a service on this host whether it is ready."`

@@ -68,6 +68,9 @@ func TestABadSettingIsNamed(t *testing.T) {
 		{"dev", "--stream-max-bytes", "RONDO_STREAM_MAX_BYTES", "-1"},
 		{"serve order", "--stream-max-bytes", "RONDO_STREAM_MAX_BYTES", "500"},
 		{"serve order", "--stream-max-bytes", "RONDO_STREAM_MAX_BYTES", "10GB"},
+		{"serve console", "--stuck-after", "RONDO_STUCK_AFTER", "0s"},
+		{"serve console", "--history-retention", "RONDO_HISTORY_RETENTION", "90d"},
+		{"users list", "--database-url", "RONDO_DATABASE_URL", ""},
 		{"serve sandbox", "--sandbox-dir", "RONDO_SANDBOX_DIR", ""},
 		{"dev", "--nats-port", "RONDO_DEV_NATS_PORT", "65536"},
 	} {
@@ -128,7 +131,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	var commands []byte
-	for _, name := range []string{"cli.md", "publish.md", "reviews.md", "dead-letters.md"} {
+	for _, name := range []string{"cli.md", "publish.md", "reviews.md", "dead-letters.md", "console.md"} {
 		text, err := os.ReadFile("../../docs/" + name)
 		if err != nil {
 			t.Fatal(err)
@@ -149,7 +152,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 			}
 			value := "required"
 			if flag.HasDefault {
-				value = "`" + flag.Default + "`"
+				value = strings.Replace("`"+flag.Default+"`", "``", "none", 1)
 			}
 			if row := "| `--" + flag.Name + "` | `" + flag.Envs[0] + "` | " + value + " |"; !strings.Contains(string(page), row) {
 				t.Errorf("docs/settings.md lacks the row %s", row)

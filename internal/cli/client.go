@@ -4,18 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
-	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/nats-io/nats.go/micro"
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/envelope"
+	"github.com/rondo-saga/rondo/internal/query"
 )
 
 const (
@@ -29,10 +27,7 @@ const (
 	reconnectWait = 500 * time.Millisecond
 )
 
-var (
-	errNotFound = errors.New("not found")
-	errNoAnswer = errors.New("does not answer")
-)
+var errNotFound = query.ErrNotFound
 
 // clientSettings are the flags of every command that talks to a running Rondo.
 type clientSettings struct {
@@ -121,30 +116,9 @@ func natsMessage(e event.Event) (*nats.Msg, error) {
 	return &nats.Msg{Subject: e.Type(), Header: nats.Header{jetstream.MsgIDHeader: {id}}, Data: body}, nil
 }
 
-// ask puts a query to a service. Its error wraps errNotFound if the service
-// knows no such thing, and errNoAnswer if the service is down.
-func ask[Reply, Query any](ctx context.Context, c *client, subject string, query Query) (reply Reply, err error) {
-	body, err := json.Marshal(query)
-	if err != nil {
-		return reply, err
-	}
-	service, _, _ := strings.Cut(strings.TrimPrefix(subject, "rondo.query."), ".")
+// ask puts a query to a service. Its error is errNotFound if the service knows no such thing.
+func ask[Reply, Query any](ctx context.Context, c *client, subject string, request Query) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
-	message, err := c.conn.RequestWithContext(ctx, subject, body)
-	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) {
-		return reply, fmt.Errorf("the %s service %w", service, errNoAnswer)
-	}
-	if err != nil {
-		return reply, fmt.Errorf("ask the %s service: %w", service, err)
-	}
-	switch message.Header.Get(micro.ErrorCodeHeader) {
-	case "":
-		err = json.Unmarshal(message.Data, &reply)
-		return reply, err
-	case "404":
-		return reply, errNotFound
-	default:
-		return reply, fmt.Errorf("the %s service says: %s", service, printable(message.Header.Get(micro.ErrorHeader)))
-	}
+	return query.Ask[Reply](ctx, c.conn, subject, request)
 }

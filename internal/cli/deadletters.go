@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/query"
 )
 
 type deadLettersCommand struct {
@@ -18,7 +19,7 @@ type deadLettersCommand struct {
 	Replay  lettersReplay  `cmd:"" help:"Have the messages handled again."`
 	Discard lettersDiscard `cmd:"" help:"Close dead letters without handling them."`
 
-	Services []string `name:"service" env:"-" default:"order,inventory,payment,delivery" placeholder:"NAME" help:"The services to ask; Rondo's own by default."`
+	Services []string `name:"service" env:"-" default:"order,inventory,payment,delivery,console" placeholder:"NAME" help:"The services to ask; Rondo's own by default."`
 	outputFlags
 	clientSettings
 }
@@ -65,17 +66,24 @@ func (f letterFilter) passes(letter events.DeadLetter) bool {
 	return strings.Contains(letter.Subject, f.Subject) && strings.Contains(letter.Error, f.Error)
 }
 
+// isAbsentConsole excuses the one service that Rondo runs without, unless it alone was asked.
+func isAbsentConsole(asked []string, service string, err error) bool {
+	return service == "console" && len(asked) > 1 && errors.Is(err, query.ErrNoAnswer)
+}
+
 // openLetters returns what it could read, oldest first, along with any error.
 func (c *client) openLetters(ctx context.Context, services []string, filter letterFilter) ([]heldLetter, error) {
 	var found []heldLetter
 	var errs []error
 	for _, service := range services {
-		var query events.ListQuery
+		var next events.ListQuery
 		for more := true; more; {
-			page, err := ask[events.DeadLetters](ctx, c, events.QueryDeadLetters(service), query)
-			errs = append(errs, err)
+			page, err := ask[events.DeadLetters](ctx, c, events.QueryDeadLetters(service), next)
+			if !isAbsentConsole(services, service, err) {
+				errs = append(errs, err)
+			}
 			for _, letter := range page.DeadLetters {
-				if query.After = letter.DeadLetterID; filter.passes(letter) {
+				if next.After = letter.DeadLetterID; filter.passes(letter) {
 					found = append(found, heldLetter{service, letter})
 				}
 			}
@@ -95,7 +103,7 @@ func (c *client) findLetter(ctx context.Context, services []string, id string) (
 		if err == nil {
 			return wholeLetter{service, part}, nil
 		}
-		if !errors.Is(err, errNotFound) {
+		if !errors.Is(err, errNotFound) && !isAbsentConsole(services, service, err) {
 			errs = append(errs, err)
 		}
 	}
@@ -106,8 +114,8 @@ func (c *client) readLetter(ctx context.Context, services []string, id string) (
 	letter, err := c.findLetter(ctx, services, id)
 	for err == nil && letter.NextOffset > 0 {
 		var part events.DeadLetterPart
-		query := events.DeadLetterQuery{DeadLetterID: id, Offset: letter.NextOffset}
-		part, err = ask[events.DeadLetterPart](ctx, c, events.QueryDeadLetter(letter.Service), query)
+		next := events.DeadLetterQuery{DeadLetterID: id, Offset: letter.NextOffset}
+		part, err = ask[events.DeadLetterPart](ctx, c, events.QueryDeadLetter(letter.Service), next)
 		letter.Header, letter.Body = append(letter.Header, part.Header...), append(letter.Body, part.Body...)
 		letter.NextOffset = part.NextOffset
 	}

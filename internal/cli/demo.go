@@ -14,6 +14,7 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/sandbox"
+	"github.com/rondo-saga/rondo/internal/words"
 	"github.com/rondo-saga/rondo/saga"
 )
 
@@ -170,7 +171,7 @@ func (d demo) audit(ctx context.Context, sold, parcels int64) error {
 	fmt.Fprint(d.out, "\nRead back afterwards\n")
 	fmt.Fprintf(d.out, "  stock    %s: %d on hand, %d reserved\n", stock.SKU, stock.OnHand, stock.Reserved)
 	fmt.Fprintf(d.out, "  Stripe   %s captured, %s held, %s refunded\n",
-		money(cash.Captured, demoCurrency), money(cash.Held, demoCurrency), money(cash.Refunded, demoCurrency))
+		words.Money(cash.Captured, demoCurrency), words.Money(cash.Held, demoCurrency), words.Money(cash.Refunded, demoCurrency))
 	fmt.Fprintf(d.out, "  carrier  %d dispatched, %d still booked\n", bookings[sandbox.BookingDispatched], bookings[sandbox.BookingBooked])
 
 	switch {

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/rondo-saga/rondo/services/console/account"
 )
 
 type devCommand struct {
@@ -20,6 +22,7 @@ type devCommand struct {
 	retentionSettings
 	orderSettings
 	callSettings
+	consoleSettings
 	logSettings
 }
 
@@ -31,6 +34,7 @@ func (c *devCommand) Run(ctx context.Context, term terminal) error {
 		retention:      c.retention(),
 		orders:         c.orders(),
 		calls:          c.limits(),
+		console:        new(c.console(c.consolePassword())),
 		log:            c.logger(term.err),
 	}.run(ctx, func(ctx context.Context, at endpoints) error {
 		c.welcome(term.out, at)
@@ -41,6 +45,10 @@ func (c *devCommand) Run(ctx context.Context, term terminal) error {
 		return nil // Ctrl-C while starting
 	}
 	return err
+}
+
+func (c *devCommand) consolePassword() string {
+	return filepath.Join(string(c.Dir), "console-password")
 }
 
 const nextSteps = `
@@ -76,7 +84,11 @@ func (c *devCommand) welcome(w io.Writer, at endpoints) {
 	fmt.Fprintf(&text, row, "PostgreSQL", at.postgres+" (user rondo, password in "+password+")")
 	fmt.Fprintf(&text, row, "sandbox", at.sandbox+" (stands in for Stripe and the carrier)")
 	for _, service := range at.services {
-		fmt.Fprintf(&text, row, service.name, service.url+"/metrics")
+		where := service.url + "/metrics"
+		if service.name == "console" {
+			where = service.url + " (user " + account.FirstName + ", first password in " + c.consolePassword() + ")"
+		}
+		fmt.Fprintf(&text, row, service.name, where)
 	}
 	var flag string
 	if at.nats != nats.DefaultURL {

@@ -1,114 +1,25 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/words"
 )
-
-// A goal is a state that one step reaches on the way to an order's end.
-type goal struct {
-	step  string
-	state events.StepState
-	words string
-}
-
-// goals are in the order in which they are reached.
-var goals = []goal{
-	{"inventory", events.StateInProgress, "inventory to reserve the stock"},
-	{"payment", events.StateInProgress, "payment to authorise the money"},
-	{"delivery", events.StateInProgress, "delivery to book the parcel"},
-	{"payment", events.StateCompleted, "payment to capture the money"},
-	{"inventory", events.StateCompleted, "inventory to take the stock off the shelf"},
-	{"delivery", events.StateCompleted, "delivery to dispatch the parcel"},
-}
-
-// stateWords say what a state means for each step.
-var stateWords = map[string]map[events.StepState]string{
-	"inventory": {events.StateInProgress: "reserved", events.StateCompleted: "committed", events.StateCompensated: "released"},
-	"payment":   {events.StateInProgress: "authorised", events.StateCompleted: "captured", events.StateCompensated: "given back"},
-	"delivery":  {events.StateInProgress: "booked", events.StateCompleted: "dispatched", events.StateCompensated: "cancelled"},
-}
-
-var failureWords = map[string]string{
-	events.StepReserve:   "the stock could not be reserved",
-	events.StepAuthorize: "the payment could not be authorised",
-	events.StepBook:      "the parcel could not be booked",
-	events.StepCapture:   "the payment could not be captured",
-}
 
 // explain says why the order stands where it does.
 func (r orderReport) explain() string {
+	var holdUntil time.Time
+	if r.Payment.StepStatus != nil {
+		holdUntil = r.Payment.HoldUntil
+	}
+	progress := words.Progress(r.OrderStatus, holdUntil)
 	if r.NeedsReview {
-		return r.progress() + " A call is under review: see `rondo reviews`."
+		return progress + " A call is under review: see `rondo reviews`."
 	}
-	return r.progress()
-}
-
-func (r orderReport) progress() string {
-	switch r.Status {
-	case events.StatusPending:
-		if i := slices.IndexFunc(r.Steps, func(s events.Step) bool { return s.State == events.StateNeedsReview }); i >= 0 {
-			return "It waits for " + r.Steps[i].Name + " to hear from its provider."
-		}
-		if r.Payment.StepStatus != nil && !r.Payment.HoldUntil.IsZero() {
-			return "It can still be cancelled for free, with its " + holdWords(r.Payment.HoldUntil) + "."
-		}
-		next := r.unreached()
-		return waitsFor(next[:min(1, len(next))])
-	case events.StatusCompleted:
-		if slices.ContainsFunc(r.Steps, func(s events.Step) bool { return s.State == events.StateFailed }) {
-			return "The money is taken, but the dispatch was given up: the parcel or a refund is the shop's to send."
-		}
-		if rest := r.unreached(); len(rest) > 0 {
-			return "The money is taken. " + waitsFor(rest)
-		}
-		return "The money is taken, and the carrier has the parcel."
-	case events.StatusCancelling:
-		var undoing []goal
-		for _, step := range r.Steps {
-			if step.State == events.StateCompensating || step.State == events.StateNeedsReview {
-				undoing = append(undoing, goal{words: step.Name + " to undo its part"})
-			}
-		}
-		return "It is being undone because " + r.cause() + ". " + waitsFor(undoing)
-	case events.StatusCancelled:
-		if r.Reason == events.ReasonUnknownOrder {
-			return "The id was cancelled before any order had it. An order that comes under it will be rejected."
-		}
-		return "It was undone because " + r.cause() + ". Rondo holds no stock, money or booking for it."
-	}
-	return ""
-}
-
-func (r orderReport) unreached() []goal {
-	return slices.DeleteFunc(slices.Clone(goals), func(g goal) bool {
-		return slices.ContainsFunc(r.Steps, func(s events.Step) bool {
-			return s.Name == g.step && (s.State == g.state || s.State == events.StateCompleted)
-		})
-	})
-}
-
-func waitsFor(awaited []goal) string {
-	if len(awaited) == 0 {
-		return "It waits for its outcome."
-	}
-	return "It waits for " + list(awaited, " and for ", func(g goal) string { return g.words }) + "."
-}
-
-// cause goes by the reason first: a step can still fail after a cancellation.
-func (r orderReport) cause() string {
-	switch r.Reason {
-	case events.ReasonRequested:
-		return "a cancellation was requested"
-	case events.ReasonDeadline:
-		return "it ran past its deadline"
-	}
-	return fmt.Sprintf("%s (%s)", cmp.Or(failureWords[r.FailedStep], "a step failed"), r.Reason)
+	return progress
 }
 
 func (r orderReport) text(colours palette, now time.Time) string {
@@ -122,7 +33,7 @@ func (r orderReport) text(colours palette, now time.Time) string {
 		fmt.Fprintln(&page, strings.TrimRight(fmt.Sprintf("  %-10s %s", printable(name), value), " "))
 	}
 	page.WriteString("\n")
-	row("total", printable(money(r.Total, r.Currency)))
+	row("total", printable(words.Money(r.Total, r.Currency)))
 	for _, step := range r.Steps {
 		own := r.ownWord(step.Name)
 		row(step.Name, printable(stepLine(step, own, now)))
@@ -157,7 +68,7 @@ func stepLine(step events.Step, own stepReport, now time.Time) string {
 	if own.StepStatus != nil {
 		ref = own.ProviderRef
 	}
-	return fmt.Sprintf("%-13s %-12s  %s", cmp.Or(stateWords[step.Name][step.State], strings.ReplaceAll(string(step.State), "_", " ")), at, ref)
+	return fmt.Sprintf("%-13s %-12s  %s", words.State(step), at, ref)
 }
 
 // notes tell of an open call, or of a service that cannot be asked.

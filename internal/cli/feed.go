@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rondo-saga/rondo/internal/query"
 )
 
 const (
@@ -147,7 +149,7 @@ func (f *feed) receive(ctx context.Context) (message, error) {
 // checkIdle confirms that silence means there is nothing to read.
 func (f *feed) checkIdle(ctx context.Context) error {
 	if !f.client.conn.IsConnected() {
-		return errNoAnswer
+		return query.ErrNoAnswer
 	}
 	ctx, cancel := context.WithTimeout(ctx, quietLimit)
 	defer cancel()
@@ -161,7 +163,7 @@ func (f *feed) checkIdle(ctx context.Context) error {
 func (f *feed) reopen(ctx context.Context) error {
 	f.close()
 	for lost := false; ctx.Err() == nil; {
-		err := errNoAnswer
+		err := query.ErrNoAnswer
 		if f.client.conn.IsConnected() {
 			err = f.open(ctx)
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rondo-saga/rondo/internal/inputfile"
+	"github.com/rondo-saga/rondo/internal/words"
 )
 
 type publishCommand struct {
@@ -92,7 +93,7 @@ func readRecords(term terminal, file string, options inputfile.Options) ([]input
 		for line := range strings.SplitSeq(faults.Error(), "\n") {
 			fmt.Fprintln(term.err, printable(line))
 		}
-		return nil, fmt.Errorf("%s has %s; nothing was sent", name, counted(faults.Count, "fault"))
+		return nil, fmt.Errorf("%s has %s; nothing was sent", name, words.Counted(faults.Count, "fault"))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s", name, printable(err.Error()))

@@ -10,6 +10,7 @@ import (
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/envelope"
 	"github.com/rondo-saga/rondo/internal/inputfile"
+	"github.com/rondo-saga/rondo/internal/words"
 )
 
 // A result is what became of an input.
@@ -140,7 +141,7 @@ func (l *ledger) observe(m message) {
 	case events.DeliveryScheduled:
 		for _, e := range l.byOrder[data.OrderID] {
 			if request, isOrder := e.Input.(events.OrderRequested); isOrder && request.HoldUntil.After(m.stored) {
-				l.postpone(e, "accepted, "+holdWords(request.HoldUntil))
+				l.postpone(e, "accepted, "+words.Hold(request.HoldUntil))
 			}
 		}
 	case events.ReviewOpened:
@@ -149,7 +150,7 @@ func (l *ledger) observe(m message) {
 		}
 	case events.ReviewClosed:
 		for _, e := range l.byOrder[data.OrderID] {
-			l.postpone(e, fmt.Sprintf("the review of %s is closed: %s", data.Call, closingWords(data)))
+			l.postpone(e, fmt.Sprintf("the review of %s is closed: %s", data.Call, words.Closing(data)))
 		}
 	case events.OrderCompleted:
 		l.conclude(events.OrderStatus{OrderID: data.OrderID, Status: events.StatusCompleted, Total: data.Total, Currency: data.Currency})
@@ -199,7 +200,7 @@ func (l *ledger) conclude(order events.OrderStatus) {
 	case l.byOrder[order.OrderID] == nil:
 		return
 	case order.Status == events.StatusCompleted:
-		outcome = result{tookEffect, "completed, " + money(order.Total, order.Currency)}
+		outcome = result{tookEffect, "completed, " + words.Money(order.Total, order.Currency)}
 	case order.Status != events.StatusCancelled:
 		if order.NeedsReview {
 			for _, e := range l.byOrder[order.OrderID] {

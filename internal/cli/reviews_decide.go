@@ -13,6 +13,7 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/envelope"
+	"github.com/rondo-saga/rondo/internal/words"
 )
 
 type (
@@ -180,7 +181,7 @@ func awaitRulings(ctx context.Context, answers *feed, rulings []*ruling) {
 		switch e := m.data.(type) {
 		case events.ReviewClosed:
 			if r := waiting[e.ReviewID]; r != nil {
-				r.Result, r.Detail = rulingOvertaken, closingWords(e)
+				r.Result, r.Detail = rulingOvertaken, words.Closing(e)
 				if e.Decision == r.request.Decision && e.Operator == r.request.Operator {
 					r.Result = rulingApplied
 				}

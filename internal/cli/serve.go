@@ -22,6 +22,7 @@ type serveCommand struct {
 	Inventory serveInventory `cmd:"" help:"Keep stock and reserve it for orders."`
 	Payment   servePayment   `cmd:"" help:"Authorise, capture and give back money through Stripe."`
 	Delivery  serveDelivery  `cmd:"" help:"Book, dispatch and cancel parcels with the carrier."`
+	Console   serveConsole   `cmd:"" help:"Show every order in a browser, and let operators act."`
 	Sandbox   serveSandbox   `cmd:"" help:"Stand in for Stripe and the carrier."`
 }
 
@@ -109,6 +110,16 @@ func (c *serveDelivery) Run(ctx context.Context, term terminal) error {
 		CarrierKey: string(c.CarrierKey),
 		Calls:      c.limits(),
 	}))
+}
+
+type serveConsole struct {
+	serviceSettings
+	consoleSettings
+	firstUserSettings
+}
+
+func (c *serveConsole) Run(ctx context.Context, term terminal) error {
+	return c.serve(ctx, term, consoleService(c.console(c.FirstPasswordFile)))
 }
 
 type serveSandbox struct {

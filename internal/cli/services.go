@@ -9,6 +9,7 @@ import (
 	"github.com/rondo-saga/rondo/internal/host"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/outbox"
+	"github.com/rondo-saga/rondo/services/console"
 	"github.com/rondo-saga/rondo/services/delivery"
 	"github.com/rondo-saga/rondo/services/inventory"
 	"github.com/rondo-saga/rondo/services/order"
@@ -35,6 +36,11 @@ func deliveryService(config delivery.Config) host.Service {
 	return host.Service{Name: "delivery", Run: func(ctx context.Context, node *outbox.Node) error {
 		return delivery.Run(ctx, node, config)
 	}}
+}
+
+func consoleService(config console.Config) host.Service {
+	c := console.New(config)
+	return host.Service{Name: "console", Run: c.Run, Pages: c}
 }
 
 // runSandbox serves providers until ctx ends. It closes them without waiting

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/console"
 	"github.com/rondo-saga/rondo/services/order"
 )
 
@@ -61,6 +62,27 @@ type orderSettings struct {
 
 func (s orderSettings) orders() order.Config {
 	return order.Config{Deadline: s.OrderDeadline, Window: int(s.OrderWindow)}
+}
+
+type consoleSettings struct {
+	StuckAfter       time.Duration `default:"5m" help:"How long an order may make no progress, outside a hold, before the console calls it stuck."`
+	HistoryRetention time.Duration `default:"2160h" help:"How long the console keeps a finished order, from when it was placed."`
+	EraseAfter       time.Duration `default:"168h" help:"How long the console keeps a finished order's personal data, from when it was placed."`
+	AuditRetention   time.Duration `default:"8760h" help:"How long the console keeps a decision in its audit log."`
+}
+
+func (s consoleSettings) console(firstPasswordFile string) console.Config {
+	return console.Config{
+		StuckAfter:        s.StuckAfter,
+		History:           s.HistoryRetention,
+		EraseAfter:        s.EraseAfter,
+		Audit:             s.AuditRetention,
+		FirstPasswordFile: firstPasswordFile,
+	}
+}
+
+type firstUserSettings struct {
+	FirstPasswordFile string `default:"" placeholder:"FILE" help:"Where a console with no user writes the random password of a first operator, admin."`
 }
 
 type callSettings struct {

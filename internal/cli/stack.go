@@ -17,6 +17,7 @@ import (
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/console"
 	"github.com/rondo-saga/rondo/services/delivery"
 	"github.com/rondo-saga/rondo/services/order"
 	"github.com/rondo-saga/rondo/services/payment"
@@ -42,6 +43,7 @@ type ports struct {
 	Inventory port `name:"inventory-port" env:"RONDO_DEV_INVENTORY_PORT" default:"0" help:"The inventory service's HTTP port."`
 	Payment   port `name:"payment-port" env:"RONDO_DEV_PAYMENT_PORT" default:"0" help:"The payment service's HTTP port."`
 	Delivery  port `name:"delivery-port" env:"RONDO_DEV_DELIVERY_PORT" default:"0" help:"The delivery service's HTTP port."`
+	Console   port `name:"console-port" env:"RONDO_DEV_CONSOLE_PORT" default:"0" help:"The console's port."`
 }
 
 // A stack is the whole of Rondo in this process, on servers of its own.
@@ -53,6 +55,7 @@ type stack struct {
 	retention      outbox.Retention
 	orders         order.Config
 	calls          saga.Limits
+	console        *console.Config // nil leaves it out
 	log            *slog.Logger
 }
 
@@ -120,12 +123,16 @@ type member struct {
 }
 
 func (s stack) members(sandboxURL string) []member {
-	return []member{
+	members := []member{
 		{orderService(s.orders), s.ports.Order},
 		{inventoryService(), s.ports.Inventory},
 		{paymentService(payment.Config{StripeURL: sandboxURL, StripeKey: sandboxKey, Installation: "rondo", Calls: s.calls}), s.ports.Payment},
 		{deliveryService(delivery.Config{CarrierURL: sandboxURL, CarrierKey: sandboxKey, Calls: s.calls}), s.ports.Delivery},
 	}
+	if s.console != nil {
+		members = append(members, member{consoleService(*s.console), s.ports.Console})
+	}
+	return members
 }
 
 func (s stack) runServices(ctx context.Context, postgres *devstack.Postgres, at endpoints, use func(context.Context, endpoints) error) error {

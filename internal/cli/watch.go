@@ -12,6 +12,7 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/envelope"
+	"github.com/rondo-saga/rondo/internal/words"
 )
 
 type watchCommand struct {
@@ -126,7 +127,7 @@ func (m message) line(colours palette, now time.Time) string {
 	key, colour := m.orderID(), red
 	switch {
 	case m.data != nil:
-		colour, text = tone(m.data), describe(m.data)
+		colour, text = toneColours[words.ToneOf(m.data)], describe(m.data)
 	case errors.Is(m.fault, events.ErrUnknownType):
 		data := jsontext.Value(m.rawData).Clone()
 		_ = data.Compact() // if that fails, it is shown as it came

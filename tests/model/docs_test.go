@@ -20,7 +20,9 @@ var update = flag.Bool("update", false, "rewrite the generated parts of the docs
 
 func TestDocsAreCurrent(t *testing.T) {
 	t.Parallel()
-	generated(t, "README.md", "flow", flowDiagram(t))
+	flow := flowDiagram(t)
+	generated(t, "README.md", "flow", flow)
+	generated(t, "services/console/internal/pages/flow.md", "flow", flow)
 	generated(t, "docs/model.md", "runs", runsTable(t))
 	generated(t, "docs/model.md", "variants", variantsTable())
 	generated(t, "docs/model.md", "hears", hearsTable(t))

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/rondo-saga/rondo/services/console/account"
+)
+
+type usersCommand struct {
+	List          usersList          `cmd:"" default:"withargs" help:"List the users and their roles."`
+	Add           usersAdd           `cmd:"" help:"Add a user."`
+	Password      usersPassword      `cmd:"" help:"Give a user a new password, and sign them out."`
+	Role          usersRole          `cmd:"" help:"Change a user's role."`
+	Remove        usersRemove        `cmd:"" help:"Remove a user, and sign them out."`
+	FirstPassword usersFirstPassword `cmd:"" help:"Print the password that the console made for its first operator."`
+}
+
+func (usersCommand) Help() string {
+	return `A viewer may look, and an operator may also act. Unless it is given a file, the command makes a random password and prints it.
+
+Examples:
+
+  rondo users add night-shift --role operator
+  rondo users add support --password-file - < password.txt
+  rondo users role night-shift viewer`
+}
+
+type usersDatabase struct {
+	DatabaseURL databaseURL `name:"database-url" placeholder:"URL" help:"The console's database. Required."`
+}
+
+func (d usersDatabase) with(ctx context.Context, use func(*account.Accounts) error) error {
+	pool, err := pgxpool.New(ctx, string(d.DatabaseURL))
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	const undefinedTable = "42P01"
+	err = use(account.New(pool))
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == undefinedTable {
+		return errors.New("this database has no users' table: it must be the console's, and `rondo serve console` must have run on it once")
+	}
+	return err
+}
+
+type passwordSource struct {
+	PasswordFile string `env:"-" placeholder:"FILE" help:"Read the password from this file, or from standard input if it is -."`
+}
+
+// use hands over the password. One that it has made is printed once it is in force.
+func (s passwordSource) use(term terminal, set func(password string) error) error {
+	var content []byte
+	var err error
+	switch s.PasswordFile {
+	case "":
+		password := rand.Text()
+		if err := set(password); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintln(term.out, password)
+		return err
+	case "-":
+		if isTerminal(term.in) {
+			return errors.New("a terminal would show the password: pipe it in, or name a file")
+		}
+		content, err = io.ReadAll(io.LimitReader(term.in, 1<<10))
+	default:
+		content, err = os.ReadFile(s.PasswordFile)
+	}
+	if err != nil {
+		return fmt.Errorf("--password-file: %w", err)
+	}
+	// An editor may have added a byte order mark and a line's end.
+	return set(strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n"))
+}
+
+type userName struct {
+	Name string `arg:"" help:"The user's name."`
+	usersDatabase
+}
+
+type usersList struct{ usersDatabase }
+
+func (c *usersList) Run(ctx context.Context, term terminal) error {
+	return c.with(ctx, func(accounts *account.Accounts) error {
+		users, err := accounts.List(ctx)
+		if err == nil && len(users) == 0 {
+			fmt.Fprintln(term.err, "No users.")
+		}
+		table := tabwriter.NewWriter(term.out, 0, 0, 2, ' ', 0)
+		for _, user := range users {
+			fmt.Fprintf(table, "%s\t%s\n", printable(user.Name), user.Role)
+		}
+		return errors.Join(err, table.Flush())
+	})
+}
+
+type usersAdd struct {
+	userName
+	Role account.Role `env:"-" enum:"viewer,operator" default:"viewer" help:"What the user may do: viewer or operator."`
+	passwordSource
+}
+
+func (c *usersAdd) Run(ctx context.Context, term terminal) error {
+	return c.with(ctx, func(accounts *account.Accounts) error {
+		return c.use(term, func(password string) error {
+			return accounts.Add(ctx, account.User{Name: c.Name, Role: c.Role}, password)
+		})
+	})
+}
+
+type usersPassword struct {
+	userName
+	passwordSource
+}
+
+func (c *usersPassword) Run(ctx context.Context, term terminal) error {
+	return c.with(ctx, func(accounts *account.Accounts) error {
+		return c.use(term, func(password string) error { return accounts.SetPassword(ctx, c.Name, password) })
+	})
+}
+
+type usersRole struct {
+	userName
+	Role account.Role `arg:"" enum:"viewer,operator" help:"The new role: viewer or operator."`
+}
+
+func (c *usersRole) Run(ctx context.Context) error {
+	return c.with(ctx, func(accounts *account.Accounts) error { return accounts.SetRole(ctx, c.Name, c.Role) })
+}
+
+type usersRemove struct{ userName }
+
+func (c *usersRemove) Run(ctx context.Context) error {
+	return c.with(ctx, func(accounts *account.Accounts) error { return accounts.Remove(ctx, c.Name) })
+}
+
+// usersFirstPassword is for a container, which has no cat.
+type usersFirstPassword struct{ firstUserSettings }
+
+func (c *usersFirstPassword) Run(term terminal) error {
+	password, err := os.ReadFile(c.FirstPasswordFile)
+	if err != nil {
+		return fmt.Errorf("--first-password-file (RONDO_FIRST_PASSWORD_FILE): %w", err)
+	}
+	_, err = term.out.Write(password)
+	return err
+}

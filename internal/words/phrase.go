@@ -1,0 +1,58 @@
+package words
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bojanz/currency"
+
+	"github.com/rondo-saga/rondo/events"
+)
+
+// Hold tells of a capture that waits.
+func Hold(until time.Time) string {
+	return "capture held until " + until.Local().Format("2006-01-02 15:04:05 MST")
+}
+
+// Because adds the detail to a reason, if there is one.
+func Because(reason, detail string) string {
+	if detail == "" {
+		return reason
+	}
+	return reason + ": " + detail
+}
+
+func list[Item any](items []Item, separator string, word func(Item) string) string {
+	parts := make([]string, len(items))
+	for i, item := range items {
+		parts[i] = word(item)
+	}
+	return strings.Join(parts, separator)
+}
+
+func lines(items []events.Line) string {
+	return list(items, ", ", func(item events.Line) string { return units(item.Quantity, item.SKU) })
+}
+
+func units(quantity int64, sku string) string {
+	return fmt.Sprintf("%d × %s", quantity, sku)
+}
+
+// Money writes an amount with its currency.
+func Money(minorUnits int64, code string) string {
+	amount, err := currency.NewAmountFromInt64(minorUnits, code)
+	if err != nil {
+		return strconv.FormatInt(minorUnits, 10) + " minor units of " + code
+	}
+	return amount.String()
+}
+
+// Counted puts a number before a noun with a regular plural.
+func Counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,73 @@
+package words
+
+import (
+	"slices"
+
+	"github.com/rondo-saga/rondo/events"
+)
+
+// A Guide helps an operator with one kind of call.
+type Guide struct {
+	Check             string // what to look at, at the provider
+	succeeded, failed string // what each decision stands for, where it is allowed
+}
+
+const giveUpPayment = "\nTo give up on the payment, cancel the order."
+
+var guides = map[string]Guide{
+	"prepare":   {Check: "Check that Stripe is up and takes the API key. Nothing is held on the card yet." + giveUpPayment},
+	"authorize": {Check: "Find the intent at Stripe. If it is uncaptured, the money is held, and a retry will see that." + giveUpPayment},
+	"capture":   {Check: "Find the intent at Stripe. If it has succeeded, the money is taken, and a retry will see that." + giveUpPayment},
+	"void": {
+		Check:     "Find the intent at Stripe. Until it is canceled, money may be held on the card.\nCancel it there, or refund it if it was captured.",
+		succeeded: "you have seen that no money is held or kept",
+	},
+	"refund": {
+		Check:     "Find the intent at Stripe, and look for a refund that has succeeded.\nIf there is none, refund it there or pay the customer back another way.",
+		succeeded: "the customer has the whole amount back",
+	},
+	"book": {
+		Check:  "Ask the carrier for a booking under this order's id. If you give up, cancel any\nsuch booking yourself, also one that turns up later: Rondo will not know of it.",
+		failed: "give the booking up, which cancels the order",
+	},
+	"cancel": {
+		Check:     "Find the booking at the carrier. Have it cancelled, or the parcel called back.",
+		succeeded: "the carrier will not deliver the parcel",
+	},
+	"dispatch": {
+		Check:     "Find the booking at the carrier, and see whether the parcel has left. The customer has paid.",
+		succeeded: "the carrier has the parcel",
+		failed:    "give the dispatch up; the order stays completed, and nothing is refunded",
+	},
+}
+
+// GuideFor returns the guide to a call.
+func GuideFor(call string) Guide { return guides[call] }
+
+// Decisions lists what an operator may decide.
+func (g Guide) Decisions() []string {
+	return slices.DeleteFunc([]string{events.DecisionRetry, events.DecisionSucceeded, events.DecisionFailed},
+		func(decision string) bool { return g.Meaning(decision) == "" })
+}
+
+// Meaning says what a decision stands for.
+func (g Guide) Meaning(decision string) string {
+	switch decision {
+	case events.DecisionSucceeded:
+		return g.succeeded
+	case events.DecisionFailed:
+		return g.failed
+	}
+	return "make the call again now"
+}
+
+// Closing says how a review ended.
+func Closing(e events.ReviewClosed) string {
+	switch e.Decision {
+	case events.DecisionAnswered:
+		return "the provider answered"
+	case events.DecisionWithdrawn:
+		return "the call is no longer needed"
+	}
+	return e.Operator + " decided " + e.Decision
+}

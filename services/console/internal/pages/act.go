@@ -1,0 +1,206 @@
+package pages
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/text"
+	"github.com/rondo-saga/rondo/internal/words"
+	"github.com/rondo-saga/rondo/services/console/internal/store"
+)
+
+const maxNoteLength = 1000
+
+// verbWords are a verb's names on a button, on a group's button and in the log.
+type verbWords struct {
+	Label, All, Past, Noun, Effect string
+	Grave                          bool // it cannot be taken back
+}
+
+var verbs = map[store.Verb]verbWords{
+	store.Retry: {"Retry", "Retry all", "Retried", "review", "The call is made again now, with a full set of tries. If it fails again, a new review opens.", false},
+	store.Succeeded: {
+		"Mark as done by hand", "Mark all as done by hand", "Marked as done by hand", "review",
+		"Rondo takes your word for it, and does not ask the provider.", true,
+	},
+	store.Failed:  {"Give up", "Give up all", "Gave up", "review", "Rondo stops trying.", true},
+	store.Replay:  {"Replay", "Replay all", "Replayed", "dead letter", "The service handles the message again, against today's state.", false},
+	store.Discard: {"Discard", "Discard all", "Discarded", "dead letter", "The message never takes effect.", true},
+	store.Cancel: {
+		"Cancel order", "Cancel all", "Cancelled", "order",
+		"Stock, money and booking are all given back. An order that completes first is left as it is.", true,
+	},
+}
+
+// wordsFor also words a decision that somebody has made up.
+func wordsFor(verb store.Verb) verbWords {
+	if known, ok := verbs[verb]; ok {
+		return known
+	}
+	return verbWords{Past: "Decided “" + string(verb) + "”", Noun: "review"}
+}
+
+// A button leads to the page on which a verb is confirmed.
+type button struct {
+	verbWords
+	Link string
+}
+
+func buttonFor(verb store.Verb, pairs ...string) button {
+	return button{verbs[verb], link("/act", slices.Concat([]string{"verb", string(verb)}, pairs)...)}
+}
+
+// buttons returns none for a viewer.
+func (v *visit) buttons(allowed []store.Verb, pairs ...string) (buttons []button) {
+	for _, verb := range allowed {
+		if v.mayAct() {
+			buttons = append(buttons, buttonFor(verb, pairs...))
+		}
+	}
+	return buttons
+}
+
+func (v *visit) verb() (store.Verb, error) {
+	verb := store.Verb(v.param("verb"))
+	if verb.Kind() == "" {
+		return "", badRequest("There is no such action.")
+	}
+	return verb, nil
+}
+
+// choose returns the ids that the address stands for: one, a group, or the matches of a search.
+func (s *Site) choose(v *visit, verb store.Verb) (ids []string, err error) {
+	var problems []store.Problem
+	switch {
+	case v.param("matching") != "":
+		q, err := v.search()
+		if err != nil {
+			return nil, err
+		}
+		if ids, err = s.matches(v, q, verb); err != nil || verb == store.Cancel {
+			return ids, err
+		}
+		problems, err = s.store.ProblemsOf(v.Context(), ids...)
+		if ids = nil; err != nil {
+			return nil, err
+		}
+	case v.param("service") != "":
+		problems, err = s.store.Problems(v.Context(), v.group(verb.Kind()), "", store.MaxTargets+1)
+	default:
+		ids = []string{v.param("id")}
+	}
+	for _, p := range problems {
+		ids = append(ids, p.ID)
+	}
+	return ids, err
+}
+
+// matches narrows a search to the orders that the verb is for, so that the others use up none of the bound.
+func (s *Site) matches(v *visit, q store.Search, verb store.Verb) (ids []string, _ error) {
+	if verb == store.Cancel && q.Status != "" && q.Status != events.StatusPending {
+		return nil, nil
+	}
+	if q.Reviewed = verb != store.Cancel; !q.Reviewed {
+		q.Status = events.StatusPending
+	}
+	found, err := s.store.Orders(v.Context(), q, store.MaxTargets+1)
+	for _, o := range found {
+		ids = append(ids, o.OrderID)
+	}
+	return ids, err
+}
+
+func (v *visit) scope() string {
+	switch {
+	case v.param("matching") != "":
+		return text.Clip(v.describeSearch(), 500)
+	case v.param("service") != "":
+		return text.Clip(fmt.Sprintf("All of one cause: %s, %s", v.param("service"), strings.TrimPrefix(v.param("topic"), "rondo.event.")), 500)
+	}
+	return ""
+}
+
+type confirmView struct {
+	verbWords
+	ID                 uuid.UUID
+	Scope, Address     string
+	Count, Others      int64
+	Sample             []store.Target
+	Encoded            []string // a browser would change a line break in an id
+	More               bool
+	Checks, Assertions []string
+	Note, Fault, Back  string
+	MaxNote            int
+}
+
+func (s *Site) confirm(v *visit) (page, error) {
+	verb, err := v.verb()
+	if err != nil {
+		return page{}, err
+	}
+	ids, err := s.choose(v, verb)
+	if err != nil {
+		return page{}, err
+	}
+	return s.confirmPage(v, verb, ids, "")
+}
+
+// confirmPage names every target in its form, so the action is on what the operator has seen and no more.
+func (s *Site) confirmPage(v *visit, verb store.Verb, ids []string, fault string) (page, error) {
+	targets, err := s.store.Targets(v.Context(), verb, ids)
+	view := confirmView{
+		verbWords: verbs[verb], ID: uuid.New(), Scope: v.scope(), Address: v.with(), More: len(ids) > store.MaxTargets,
+		Note: v.PostForm.Get("note"), Fault: fault, MaxNote: maxNoteLength, Back: s.ownAddress(v.Referer()),
+	}
+	targets = targets[:min(len(targets), store.MaxTargets)]
+	view.Sample = targets[:min(len(targets), 5)]
+	view.Count, view.Others = int64(len(targets)), int64(len(targets)-len(view.Sample))
+	var calls []string
+	for _, t := range targets {
+		view.Encoded = append(view.Encoded, url.QueryEscape(t.ID))
+		if verb.Kind() == store.KindReview && !slices.Contains(calls, t.Topic) {
+			calls = append(calls, t.Topic)
+			guide := words.GuideFor(t.Topic)
+			if view.Checks = append(view.Checks, guide.Check); view.Grave {
+				view.Assertions = append(view.Assertions, guide.Meaning(string(verb)))
+			}
+		}
+	}
+	p := page{template: "confirm", Title: view.Label, Data: view}
+	if fault != "" {
+		p.status = http.StatusBadRequest
+	}
+	return p, err
+}
+
+func (s *Site) act(v *visit) (page, error) {
+	verb, err := v.verb()
+	if err != nil {
+		return page{}, err
+	}
+	d := store.Decision{
+		Verb: verb, Operator: v.user.Name, Scope: v.scope(),
+		Note: strings.TrimSpace(strings.ReplaceAll(v.PostForm.Get("note"), "\r\n", "\n")),
+	}
+	for _, encoded := range v.PostForm["target"] {
+		id, err := url.QueryUnescape(encoded)
+		if err != nil || !isText(id) || id == "" || utf8.RuneCountInString(id) > events.MaxIDLength {
+			return page{}, badRequest("The form names something that is no id.")
+		}
+		d.TargetIDs = append(d.TargetIDs, id)
+	}
+	if d.ID, err = uuid.Parse(v.PostForm.Get("action_id")); err != nil || len(d.TargetIDs) == 0 || len(d.TargetIDs) > store.MaxTargets {
+		return page{}, badRequest(fmt.Sprintf("The form must have its id, and from 1 to %d targets.", store.MaxTargets))
+	}
+	if d.Note == "" || utf8.RuneCountInString(d.Note) > maxNoteLength {
+		return s.confirmPage(v, verb, d.TargetIDs, fmt.Sprintf("Say why, in at most %d characters.", maxNoteLength))
+	}
+	return page{redirect: link("/action", "id", d.ID.String())}, s.store.Act(v.Context(), d)
+}

@@ -1,0 +1,116 @@
+package pages
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/query"
+	"github.com/rondo-saga/rondo/internal/words"
+	"github.com/rondo-saga/rondo/services/console/internal/store"
+)
+
+type stepView struct {
+	events.Step
+	Words    string
+	Own      events.StepStatus // the service's own word, if it gave one
+	Retrying bool
+	Silent   bool
+	Failure  string
+	Tries    int // of a call that was reviewed, once it has closed
+}
+
+type problemView struct {
+	store.Problem
+	Buttons []button
+}
+
+type orderView struct {
+	store.Story
+	ID          string
+	Explanation string
+	Stuck       bool
+	Steps       []stepView
+	Open        []problemView
+	Buttons     []button
+	Details     *events.Order // nil if its creation was not heard
+	Erased      bool
+	TraceIDs    []string
+	Timeline    timeline
+}
+
+func (s *Site) order(v *visit) (page, error) {
+	id := v.param("id")
+	story, err := s.store.Story(v.Context(), id)
+	if errors.Is(err, query.ErrNotFound) {
+		err = refusal{http.StatusNotFound, "There is no such order", "Neither the console nor the order service knows the id “" + id + "”."}
+	}
+	if err != nil {
+		return page{}, err
+	}
+	idle := story.Order.IdleFrom
+	view := orderView{
+		Story: story, ID: id, Explanation: explanation(story), Timeline: drawTimeline(story.History),
+		Stuck: !idle.IsZero() && time.Since(idle) > s.store.StuckAfter,
+	}
+	for _, e := range story.History {
+		if created, ok := e.Data.(events.OrderCreated); ok && view.Details == nil {
+			view.Details, view.Erased = &created.Order, e.Erased
+		}
+		if parts := strings.Split(e.TraceParent, "-"); len(parts) == 4 && !slices.Contains(view.TraceIDs, parts[1]) {
+			view.TraceIDs = append(view.TraceIDs, parts[1])
+		}
+	}
+	if story.Status.Status != "" && story.Status.Status != store.StatusRejected {
+		for _, step := range story.Status.Steps {
+			view.Steps = append(view.Steps, describeStep(story, step))
+		}
+	}
+	for _, p := range story.Problems {
+		if own := story.Calls[p.Service]; own.ReviewID == p.ID {
+			p.Attempts, p.Error = own.Attempts, cmp.Or(own.LastError, p.Error)
+		}
+		view.Open = append(view.Open, problemView{p, v.buttons(p.Verbs(), "id", p.ID)})
+	}
+	if story.Status.Status == events.StatusPending && story.Order.Status == events.StatusPending {
+		view.Buttons = v.buttons([]store.Verb{store.Cancel}, "id", id)
+	}
+	return page{template: "order", Title: "Order " + id, Section: "/orders", Live: true, Data: view}, nil
+}
+
+func explanation(story store.Story) string {
+	switch status := story.Status; {
+	case status.Status == "":
+		return "No order has this id, but these events name it."
+	case status.Status == store.StatusRejected:
+		return "The request was turned down (" + status.Reason + "), so no order was made."
+	case len(story.History) > 0 && story.Order.Stage == "" && status.Status == events.StatusPending && status.Currency == "":
+		return "It has been requested, and waits for the order service to take it in."
+	}
+	return words.Progress(story.Status, story.Calls["payment"].HoldUntil)
+}
+
+func describeStep(story store.Story, step events.Step) stepView {
+	own := story.Calls[step.Name]
+	if own.ReviewID != "" {
+		step.State = events.StateNeedsReview
+	}
+	view := stepView{Step: step, Words: words.State(step), Own: own, Retrying: store.IsRetrying(own), Silent: slices.Contains(story.Silent, step.Name)}
+	for _, e := range story.History {
+		switch data := e.Data.(type) {
+		case events.InventoryReservationFailed, events.PaymentFailed, events.PaymentCaptureFailed, events.DeliveryFailed, events.DispatchFailed:
+			if e.Publisher() == step.Name {
+				view.Failure = words.Gist(data)
+			}
+		case events.ReviewClosed:
+			if data.Service == step.Name {
+				view.Tries = data.Attempts
+			}
+		}
+	}
+	return view
+}

@@ -1,0 +1,146 @@
+package pages
+
+import (
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/query"
+	"github.com/rondo-saga/rondo/internal/text"
+	"github.com/rondo-saga/rondo/internal/words"
+	"github.com/rondo-saga/rondo/services/console/internal/store"
+)
+
+// A shelf is the page for one kind of problem.
+type shelf struct {
+	kind                     store.Kind
+	Path, Title, Noun, About string
+	Empty                    string
+}
+
+var (
+	reviews = shelf{
+		store.KindReview, "/reviews", "Reviews", "review",
+		"Calls to a provider whose tries have run out, or that must succeed and were refused. Most close by themselves when the provider recovers.",
+		"No call to Stripe or the carrier needs a person.",
+	}
+	letters = shelf{
+		store.KindLetter, "/dead-letters", "Dead letters", "dead letter",
+		"Messages that a service could not use. Each is kept until someone replays or discards it.",
+		"Every message has taken effect or had its answer.",
+	}
+)
+
+const letterAdvice = "Replay once the cause has passed. A malformed message will only fail again: have it sent anew, and discard this one."
+
+func advice(g store.Group) string {
+	if g.Kind == store.KindLetter {
+		return letterAdvice
+	}
+	return words.GuideFor(g.Topic).Check
+}
+
+func (v *visit) group(kind store.Kind) store.Group {
+	return store.Group{Kind: kind, Service: v.param("service"), Topic: v.param("topic"), Cause: v.param("cause")}
+}
+
+func groupPairs(g store.Group) []string {
+	return []string{"service", g.Service, "topic", g.Topic, "cause", g.Cause}
+}
+
+type causeView struct {
+	store.Cause
+	Text    string
+	Advice  string
+	Link    string
+	Buttons []button
+}
+
+func (v *visit) describeCause(on shelf, c store.Cause) causeView {
+	view := causeView{c, c.Group.Cause, advice(c.Group), link(on.Path, groupPairs(c.Group)...), v.buttons(c.Verbs(), groupPairs(c.Group)...)}
+	for i, b := range view.Buttons {
+		if c.Count != 1 {
+			view.Buttons[i].Label = b.All
+		}
+	}
+	return view
+}
+
+type causesView struct {
+	Shelf  shelf
+	Causes []causeView
+	More   bool
+	Silent []string
+}
+
+type groupView struct {
+	list[problemView]
+	Shelf shelf
+	Cause causeView
+}
+
+func (s *Site) problems(on shelf) func(*visit) (page, error) {
+	return func(v *visit) (page, error) {
+		if v.param("service") != "" {
+			return s.group(v, on)
+		}
+		causes, err := s.store.Causes(v.Context(), on.kind)
+		if err != nil {
+			return page{}, err
+		}
+		view := causesView{Shelf: on, More: len(causes) > store.PageSize}
+		for _, c := range causes[:min(len(causes), store.PageSize)] {
+			view.Causes = append(view.Causes, v.describeCause(on, c))
+		}
+		view.Silent, err = s.store.Silent(v.Context(), on.kind)
+		return page{template: "causes", Title: on.Title, Section: on.Path, Live: true, Data: view}, err
+	}
+}
+
+func (s *Site) group(v *visit, on shelf) (page, error) {
+	g := v.group(on.kind)
+	open, err := s.store.Problems(v.Context(), g, v.param("after"), store.PageSize+1)
+	var rows []problemView
+	for _, p := range open {
+		rows = append(rows, problemView{p, v.buttons(g.Verbs(), "id", p.ID)})
+	}
+	view := groupView{paged(v, rows, func(p problemView) string { return p.ID }), on, v.describeCause(on, store.Cause{Group: g})}
+	return page{template: "group", Title: on.Title, Section: on.Path, Live: true, Data: view}, err
+}
+
+type letterView struct {
+	events.DeadLetterPart
+	Service, Advice, Silence string
+	Headers                  []string
+	Buttons                  []button
+}
+
+func (s *Site) letter(v *visit) (page, error) {
+	id := v.param("id")
+	service, letter, err := s.store.Letter(v.Context(), id)
+	if service == "" || errors.Is(err, query.ErrNotFound) {
+		return page{}, err
+	}
+	view := letterView{DeadLetterPart: letter, Service: service, Advice: letterAdvice}
+	if err != nil { // what the events told is still worth showing
+		view.DeadLetterID, view.Silence = id, err.Error()
+		open, err := s.store.ProblemsByID(v.Context(), store.KindLetter, id)
+		if err != nil {
+			return page{}, err
+		}
+		for _, p := range open {
+			view.Subject, view.Error, view.CreatedAt = p.Topic, p.Error, p.OpenedAt
+		}
+	}
+	header, _ := url.ParseQuery(string(letter.Header)) // what can be read of it is shown
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		view.Headers = append(view.Headers, text.Clip(name+": "+strings.Join(header[name], ", "), 1000))
+	}
+	if view.Decision == "" && view.Subject != "" {
+		view.Buttons = v.buttons(store.Group{Kind: store.KindLetter}.Verbs(), "id", id)
+	}
+	return page{template: "letter", Title: "Dead letter", Section: letters.Path, Live: true, Data: view}, nil
+}

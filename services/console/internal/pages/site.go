@@ -1,0 +1,272 @@
+// Package pages is the console in a browser. Every page is rendered here, and
+// works without its script, which only fetches it again to keep it live.
+//
+// A new page is a handler, a template and a line in [Site.routes].
+package pages
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"html/template"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/rondo-saga/rondo/internal/query"
+	"github.com/rondo-saga/rondo/services/console/account"
+	"github.com/rondo-saga/rondo/services/console/internal/store"
+)
+
+//go:embed templates assets
+var files embed.FS
+
+const (
+	policy       = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	requestLimit = 30 * time.Second
+	// A form may name the most targets, each of the longest id in the longest encoding.
+	maxFormBytes   = 16 << 20
+	maxSignInBytes = 16 << 10
+)
+
+// anybody is the role of a route that needs no session.
+const anybody account.Role = ""
+
+type route struct {
+	method, path string
+	role         account.Role
+	handle       func(*visit) (page, error)
+}
+
+// Ids are any text, ".." included, so they travel in the query and never in the path.
+func (s *Site) routes() []route {
+	const get, post = http.MethodGet, http.MethodPost
+	return []route{
+		{get, "/sign-in", anybody, s.signInForm},
+		{post, "/sign-in", anybody, s.signIn},
+		{post, "/sign-out", account.Viewer, s.signOut},
+		{get, "/{$}", account.Viewer, s.overview},
+		{get, "/orders", account.Viewer, s.orders},
+		{get, "/order", account.Viewer, s.order},
+		{get, "/reviews", account.Viewer, s.problems(reviews)},
+		{get, "/dead-letters", account.Viewer, s.problems(letters)},
+		{get, "/dead-letter", account.Viewer, s.letter},
+		{get, "/stock", account.Viewer, s.stock},
+		{get, "/audit", account.Viewer, s.audit},
+		{get, "/action", account.Viewer, s.action},
+		{get, "/act", account.Operator, s.confirm},
+		{post, "/act", account.Operator, s.act},
+		{get, "/", account.Viewer, func(*visit) (page, error) { return page{}, query.ErrNotFound }},
+	}
+}
+
+// A Site serves the pages. It holds no state of its own.
+type Site struct {
+	http.Handler
+	store     *store.Store
+	accounts  *account.Accounts
+	log       *slog.Logger
+	templates map[string]*template.Template
+}
+
+// New returns the site.
+func New(known *store.Store, accounts *account.Accounts, log *slog.Logger) *Site {
+	s := &Site{store: known, accounts: accounts, log: log, templates: map[string]*template.Template{}}
+	names, _ := fs.Glob(files, "templates/*.html") // the pattern is sound
+	for _, name := range names {
+		s.templates[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(
+			template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/parts.html", name))
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /assets/{name}", http.FileServerFS(files))
+	for _, r := range s.routes() {
+		mux.HandleFunc(r.method+" "+r.path, func(w http.ResponseWriter, request *http.Request) { s.serve(r, w, request) })
+	}
+	guarded := http.NewCrossOriginProtection().Handler(mux)
+	s.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		guarded.ServeHTTP(w, r)
+	})
+	return s
+}
+
+// A visit is one request, and who makes it.
+type visit struct {
+	*http.Request
+	w     http.ResponseWriter
+	user  account.User
+	token string // of the session
+}
+
+func (v *visit) param(name string) string { return v.Form.Get(name) }
+
+func (v *visit) mayAct() bool { return v.user.Role == account.Operator }
+
+// with returns the page's own address, with some parameters changed.
+func (v *visit) with(pairs ...string) string { return address(v.URL.Path, v.URL.Query(), pairs...) }
+
+// A page is a handler's answer: a template with its data, or a redirect.
+type page struct {
+	template string
+	Title    string
+	Section  string // the path of its place in the navigation
+	Live     bool
+	Data     any
+	status   int
+	redirect string
+}
+
+// A refusal is an error that is the visitor's to read.
+type refusal struct { //nolint:errname // it is an answer more than a fault
+	status      int
+	Title, Text string
+}
+
+func (r refusal) Error() string { return r.Text }
+
+func badRequest(text string) error { return refusal{http.StatusBadRequest, "That does not work", text} }
+
+func (s *Site) serve(r route, w http.ResponseWriter, request *http.Request) {
+	ctx, cancel := context.WithTimeout(request.Context(), requestLimit)
+	defer cancel()
+	v := &visit{Request: request.WithContext(ctx), w: w}
+	var p page
+	err := s.admit(v, r.role)
+	if err == nil {
+		p, err = r.handle(v)
+	}
+	if err != nil {
+		p = s.explain(v, err)
+	}
+	if p.redirect != "" {
+		http.Redirect(w, request, p.redirect, http.StatusSeeOther)
+		return
+	}
+	s.render(v, p)
+}
+
+// readForm refuses what PostgreSQL would.
+func (v *visit) readForm(limit int64) error {
+	v.Body = http.MaxBytesReader(v.w, v.Body, limit)
+	if err := v.ParseForm(); err != nil {
+		return badRequest("The address or the form cannot be read, or is too large.")
+	}
+	for _, values := range v.Form {
+		for _, value := range values {
+			if !isText(value) {
+				return badRequest("The address or the form holds something that is not text.")
+			}
+		}
+	}
+	return nil
+}
+
+func isText(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
+
+func (s *Site) explain(v *visit, err error) page {
+	r, refused := errors.AsType[refusal](err)
+	switch {
+	case refused:
+	case errors.Is(err, account.ErrNoSession) && v.Method == http.MethodGet:
+		return page{redirect: link("/sign-in", "next", v.URL.RequestURI())}
+	case errors.Is(err, account.ErrNoSession):
+		r = refusal{http.StatusUnauthorized, "You are not signed in", "Nothing was done. Sign in, and try again."}
+	case errors.Is(err, query.ErrNotFound):
+		r = refusal{http.StatusNotFound, "There is nothing here", "The address may be mistyped, or what it names has passed out of the console's history."}
+	default:
+		if !errors.Is(err, context.Canceled) {
+			s.log.Error("a page failed", "path", v.URL.Path, "error", err)
+		}
+		r = refusal{http.StatusServiceUnavailable, "The console cannot answer", "Its log has the cause. Orders go on without it. If you were acting, the audit log shows whether it was done."}
+	}
+	return page{template: "refusal", Title: r.Title, Data: r, status: r.status}
+}
+
+// A frame is what the layout shows around a page.
+type frame struct {
+	page
+	User       account.User
+	CSRF       string
+	Attention  store.Attention
+	Backlog    int64
+	BrokerDown bool
+}
+
+// behindFrom is more than a busy console ever has waiting.
+const behindFrom = 1000
+
+func (s *Site) render(v *visit, p page) {
+	f := frame{page: p, User: v.user, CSRF: v.csrf()}
+	if v.user.Name != "" && p.status != http.StatusServiceUnavailable {
+		var err error
+		if f.Attention, err = s.store.Attention(v.Context()); err != nil {
+			s.render(v, s.explain(v, err))
+			return
+		}
+		backlog, err := s.store.Backlog(v.Context())
+		if f.BrokerDown = err != nil; backlog >= behindFrom {
+			f.Backlog = backlog
+		}
+	}
+	var body bytes.Buffer
+	if err := s.templates[p.template].Execute(&body, f); err != nil {
+		s.log.Error("a template failed", "template", p.template, "error", err)
+		http.Error(v.w, "The page cannot be drawn.", http.StatusInternalServerError)
+		return
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(max(p.status, http.StatusOK))
+	_, _ = body.WriteTo(v.w) // the visitor has gone
+}
+
+// link makes an address from a path and pairs of names and values. Empty values are left out.
+func link(path string, pairs ...string) string { return address(path, url.Values{}, pairs...) }
+
+func address(path string, values url.Values, pairs ...string) string {
+	for i := 0; i < len(pairs); i += 2 {
+		if values.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+			values.Del(pairs[i])
+		}
+	}
+	return strings.TrimSuffix(path+"?"+values.Encode(), "?")
+}
+
+// A list is one page of rows, with the addresses of the first page and the next, where there are such.
+type list[Row any] struct {
+	Rows        []Row
+	First, Next string
+}
+
+// paged takes one row more than a page holds, and the cursor that follows a row.
+func paged[Row any](v *visit, rows []Row, cursor func(Row) string) list[Row] {
+	l := list[Row]{Rows: rows[:min(len(rows), store.PageSize)]}
+	if len(rows) > store.PageSize {
+		l.Next = v.with("after", cursor(rows[store.PageSize-1]))
+	}
+	if v.param("after") != "" {
+		l.First = v.with("after", "")
+	}
+	return l
+}
+
+// dated is the cursor of a list by time.
+func dated(at time.Time, id string) string { return at.UTC().Format(time.RFC3339Nano) + " " + id }
+
+func (v *visit) datedCursor() (at time.Time, id string, err error) {
+	if moment, id, given := strings.Cut(v.param("after"), " "); given {
+		if at, err = time.Parse(time.RFC3339Nano, moment); err != nil {
+			err = badRequest("The address names no place in the list.")
+		}
+		return at, id, err
+	}
+	return at, "", nil
+}

@@ -1,0 +1,123 @@
+package store
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/go-json-experiment/json"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/envelope"
+	"github.com/rondo-saga/rondo/internal/text"
+	"github.com/rondo-saga/rondo/outbox"
+)
+
+// An Event is one message of an order's history.
+type Event struct {
+	OrderID     string
+	At          time.Time
+	Type        string
+	Source      string
+	ID          string
+	CausationID string
+	TraceParent string
+	Raw         []byte // its data
+	Erased      bool   // Raw lacks the personal data that it had
+
+	Data events.Event `db:"-"` // nil for an invalid or erased request
+}
+
+// EventType makes it a message's data.
+func (e *Event) EventType() string { return e.Type }
+
+// Name is the last word of the type.
+func (e *Event) Name() string { return nameOf(e.Type) }
+
+// Publisher is the word before the name.
+func (e *Event) Publisher() string {
+	publisher, _, _ := strings.Cut(strings.TrimPrefix(e.Type, "rondo.event."), ".")
+	return publisher
+}
+
+func nameOf(eventType string) string { return eventType[strings.LastIndexByte(eventType, '.')+1:] }
+
+var requestType = events.OrderRequested{}.EventType()
+
+// Subjects implements [outbox.Handler]. Nobody waits for the projection, so it shares its transactions.
+func (*Store) Subjects() outbox.Subjects {
+	return outbox.Subjects{
+		Hears: []string{"rondo.event.>"}, Observes: true,
+		Unhurried: column(milestones, func(m *milestone) string { return m.event.EventType() }),
+	}
+}
+
+// Decode implements [outbox.Handler].
+func (*Store) Decode(e event.Event) (string, outbox.Event, error) {
+	heard := &Event{
+		At: e.Time(), Type: e.Type(), Source: clip(e.Source()), ID: e.ID(), Raw: e.Data(),
+		CausationID: clip(envelope.Extension(e, envelope.CausationID)), TraceParent: clip(envelope.Extension(e, envelope.TraceParent)),
+	}
+	var err error
+	heard.Data, err = events.Decode(e.Type(), e.Data())
+	if invalid, ok := errors.AsType[*events.InvalidError](err); ok && invalid.OrderID != "" && e.Type() == requestType {
+		heard.OrderID, err = invalid.OrderID, nil // it is answered with OrderRejected
+	}
+	switch data := heard.Data.(type) {
+	case events.StockReceived, events.StockCounted:
+		return "", nil, nil
+	case events.StockChanged:
+	case events.MessageDeadLettered:
+		heard.OrderID = clip(e.Subject())
+	case events.Keyed:
+		heard.OrderID = data.Key()
+	}
+	return heard.OrderID, heard, err
+}
+
+// clip makes text that nobody has checked fit in an index. Any valid id is left whole.
+func clip(s string) string { return text.Clip(s, 1024) }
+
+// date settles the event's time. Rondo's own keep theirs when they are published
+// again. A shop's clock, or one that runs ahead of the broker's, is not believed.
+func (e *Event) date(stored time.Time) {
+	if publisher := e.Publisher(); publisher == "shop" || publisher == "console" || e.At.Unix() <= 0 || e.At.After(stored.Add(time.Minute)) {
+		e.At = stored
+	}
+	e.At = e.At.UTC().Truncate(time.Microsecond)
+}
+
+// impersonal returns the data that outlasts erasure, or nil if that is all of it.
+// Free text goes too, since a provider's or a service's words may quote an address.
+func (e *Event) impersonal() ([]byte, error) {
+	switch data := e.Data.(type) {
+	case nil, events.OrderRequested, events.CancellationRequested:
+		return json.Marshal(events.OrderQuery{OrderID: e.OrderID})
+	case events.OrderCreated:
+		data.Customer, data.ShippingAddress, data.Metadata, data.Payment = events.Customer{}, events.Address{}, nil, events.Payment{}
+		return json.Marshal(data)
+	case events.OrderRejected:
+		data.Errors = nil
+		return json.Marshal(data)
+	case events.PaymentFailed:
+		data.Message = ""
+		return json.Marshal(data)
+	case events.PaymentCaptureFailed:
+		data.Message = ""
+		return json.Marshal(data)
+	case events.DeliveryFailed:
+		data.Message = ""
+		return json.Marshal(data)
+	case events.DispatchFailed:
+		data.Message = ""
+		return json.Marshal(data)
+	case events.ReviewOpened:
+		data.Error = ""
+		return json.Marshal(data)
+	case events.MessageDeadLettered:
+		data.Error = ""
+		return json.Marshal(data)
+	}
+	return nil, nil
+}

@@ -1,0 +1,309 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/text"
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// StatusRejected is that of an id whose requests were all turned down.
+const StatusRejected events.Status = "rejected"
+
+// StepDispatch is the failed step of a completed order whose parcel was given up.
+const StepDispatch = "dispatch"
+
+// An Order sums up its events. Each field is a union, a least or a greatest, so
+// the order in which they are heard makes no difference.
+type Order struct {
+	Seen       int64     `db:"seen"` // the bits of its milestones
+	PlacedAt   time.Time `db:"placed_at"`
+	PlacedRank int       `db:"placed_rank"`
+	// The latest milestone, and its time.
+	Stage      string    `db:"stage"`
+	ProgressAt time.Time `db:"progress_at"`
+	// The best word so far on why it did not complete.
+	Cause     string    `db:"cause"`
+	CauseRank int       `db:"cause_rank"`
+	CauseAt   time.Time `db:"cause_at"`
+
+	HoldUntil time.Time `db:"hold_until"`
+	Total     int64     `db:"total"`
+	Currency  string    `db:"currency"`
+	Customer  string    `db:"customer"`
+	Email     string    `db:"email"`
+	// Its search terms, in lower case. Names are the two fields above.
+	SKUs  []string `db:"skus"`
+	Refs  []string `db:"refs"`
+	Names []string `db:"names"`
+	// Personal is set while there is something to erase, here or in its events.
+	Personal bool `db:"personal"`
+
+	// These follow from the rest. Status is empty if no order is known to have the id.
+	Status     events.Status `db:"status"`
+	Reason     string        `db:"reason"`
+	FailedStep string        `db:"failed_step"`
+	IdleFrom   time.Time     `db:"idle_from"` // zero once nothing more is to happen
+}
+
+var orders = saga.NewTable[Order]("orders", "order_id")
+
+// A milestone is an event that moves an order on.
+type milestone struct {
+	event  events.Event
+	step   string
+	state  events.StepState
+	failed string
+}
+
+// milestones give their places to the bits of [Order.Seen], so add new ones at
+// the end. A step's later states stand after its earlier ones.
+var milestones = []milestone{
+	{event: events.OrderRequested{}},
+	{event: events.OrderRejected{}},
+	{event: events.OrderCreated{}},
+	{events.InventoryReserved{}, "inventory", events.StateInProgress, ""},
+	{events.PaymentAuthorized{}, "payment", events.StateInProgress, ""},
+	{events.DeliveryScheduled{}, "delivery", events.StateInProgress, ""},
+	{events.PaymentCaptured{}, "payment", events.StateCompleted, ""},
+	{event: events.OrderCompleted{}},
+	{events.InventoryCommitted{}, "inventory", events.StateCompleted, ""},
+	{events.DeliveryDispatched{}, "delivery", events.StateCompleted, ""},
+	{event: events.OrderCancelling{}},
+	{events.InventoryReservationFailed{}, "inventory", events.StateFailed, events.StepReserve},
+	{events.PaymentFailed{}, "payment", events.StateFailed, events.StepAuthorize},
+	{events.DeliveryFailed{}, "delivery", events.StateFailed, events.StepBook},
+	{events.PaymentCaptureFailed{}, "", "", events.StepCapture}, // the money may still be held
+	{events.DispatchFailed{}, "delivery", events.StateFailed, StepDispatch},
+	{events.DeliverySkipped{}, "delivery", events.StateSkipped, ""},
+	{events.DeliveryCancelled{}, "delivery", events.StateCompensated, ""},
+	{events.PaymentSkipped{}, "payment", events.StateSkipped, ""},
+	{events.PaymentVoided{}, "payment", events.StateCompensated, ""},
+	{events.PaymentRefunded{}, "payment", events.StateCompensated, ""},
+	{events.InventorySkipped{}, "inventory", events.StateSkipped, ""},
+	{events.InventoryReleased{}, "inventory", events.StateCompensated, ""},
+	{event: events.OrderCancelled{}},
+}
+
+// bits holds each milestone's bit by its name.
+var bits = func() map[string]int64 {
+	index := map[string]int64{}
+	for i, m := range milestones {
+		index[nameOf(m.event.EventType())] = 1 << i
+	}
+	return index
+}()
+
+func bit(e events.Event) int64 { return bits[nameOf(e.EventType())] }
+
+func (o *Order) saw(some ...events.Event) bool {
+	return slices.ContainsFunc(some, func(e events.Event) bool { return o.Seen&bit(e) != 0 })
+}
+
+// A higher rank wins, and then an earlier time.
+const (
+	rankHearsay = iota + 1 // a request, which may be a repeat, or its rejection
+	rankStep
+	rankFinal // the order service's own word
+)
+
+func outranks(rank int, at time.Time, oldRank int, oldAt time.Time) bool {
+	return rank > oldRank || rank == oldRank && at.Before(oldAt)
+}
+
+func (o *Order) place(rank int, at time.Time) {
+	if outranks(rank, at, o.PlacedRank, o.PlacedAt) {
+		o.PlacedRank, o.PlacedAt = rank, at
+	}
+}
+
+func (o *Order) blame(rank int, at time.Time, reason string) {
+	if outranks(rank, at, o.CauseRank, o.CauseAt) {
+		o.CauseRank, o.CauseAt, o.Cause = rank, at, clipReason(reason)
+	}
+}
+
+func clipReason(reason string) string { return text.Clip(reason, 100) }
+
+// note takes an event in.
+func (o *Order) note(e *Event) {
+	name := e.Name()
+	o.Seen |= bits[name]
+	o.place(rankHearsay, e.At)
+	if bits[name] >= bit(events.OrderCreated{}) {
+		o.place(rankStep, e.At)
+		if cmp.Or(e.At.Compare(o.ProgressAt), cmp.Compare(bits[name], bits[o.Stage])) > 0 {
+			o.Stage, o.ProgressAt = name, e.At
+		}
+	}
+	switch data := e.Data.(type) {
+	case events.OrderCreated:
+		if o.PlacedRank < rankFinal { // its terms are filed under this time
+			o.create(data.Order, e.At)
+		}
+	case events.OrderCompleted:
+		o.Total, o.Currency = data.Total, data.Currency
+	case events.OrderCancelled:
+		o.cancel(data.Reason, data.FailedStep, e.At)
+	case events.OrderRejected:
+		o.blame(rankHearsay, e.At, data.Reason)
+	case events.MessageDeadLettered:
+		if data.Subject == requestType {
+			o.Seen |= bit(events.OrderRejected{})
+			o.blame(rankHearsay, e.At, "dead_letter")
+		}
+	case events.OrderCancelling:
+		o.blame(rankStep, e.At, data.Reason)
+	case events.InventoryReservationFailed:
+		o.blame(rankStep, e.At, data.Reason)
+	case events.PaymentFailed:
+		o.blame(rankStep, e.At, data.Reason)
+	case events.PaymentCaptureFailed:
+		o.blame(rankStep, e.At, data.Reason)
+	case events.DeliveryFailed:
+		o.blame(rankStep, e.At, data.Reason)
+	default:
+		o.Refs = union(o.Refs, references(data)...)
+	}
+	o.derive()
+}
+
+func (o *Order) create(order events.Order, at time.Time) {
+	o.place(rankFinal, at)
+	o.Total, o.Currency, o.HoldUntil = order.Total, order.Currency, order.HoldUntil
+	o.Customer, o.Email = order.Customer.ID, order.Customer.Email
+	o.Names = union(nil, o.Customer, o.Email)
+	o.SKUs = union(nil, column(order.Items, func(item *events.Item) string { return item.SKU })...)
+	o.Refs = union(o.Refs, order.Payment.Intent)
+}
+
+func (o *Order) cancel(reason, failedStep string, at time.Time) {
+	o.Seen |= bit(events.OrderCancelled{})
+	o.blame(rankFinal, at, reason)
+	for _, m := range milestones {
+		if failedStep != "" && m.failed == failedStep {
+			o.Seen |= bit(m.event)
+		}
+	}
+}
+
+// learn takes in the order service's own account, which makes up for events
+// that had left the stream before the console read them.
+func (o *Order) learn(status events.OrderStatus, at time.Time) {
+	o.place(rankHearsay, at)
+	o.Seen |= bit(events.OrderCreated{})
+	o.Total, o.Currency = status.Total, status.Currency
+	switch status.Status {
+	case events.StatusCancelled:
+		o.cancel(status.Reason, status.FailedStep, at)
+	case events.StatusCancelling:
+		o.Seen |= bit(events.OrderCancelling{})
+		o.blame(rankHearsay, at, status.Reason)
+	case events.StatusCompleted:
+		o.Seen |= bit(events.OrderCompleted{})
+		for _, m := range milestones {
+			reached := slices.ContainsFunc(status.Steps, func(s events.Step) bool { return s.Name == m.step && s.State == m.state })
+			if reached && (m.failed == "" || m.failed == StepDispatch) {
+				o.Seen |= bit(m.event)
+			}
+		}
+	case events.StatusPending:
+	}
+	o.derive()
+}
+
+func references(e events.Event) []string {
+	switch e := e.(type) {
+	case events.PaymentAuthorized:
+		return []string{e.ProviderRef}
+	case events.PaymentCaptured:
+		return []string{e.ProviderRef}
+	case events.PaymentVoided:
+		return []string{e.ProviderRef}
+	case events.PaymentRefunded:
+		return []string{e.ProviderRef}
+	case events.ReviewOpened:
+		return []string{e.ProviderRef}
+	case events.DeliveryScheduled:
+		return []string{e.ProviderRef, e.TrackingNumber}
+	case events.DeliveryCancelled:
+		return []string{e.ProviderRef, e.TrackingNumber}
+	case events.DeliveryDispatched:
+		return []string{e.ProviderRef, e.TrackingNumber}
+	}
+	return nil
+}
+
+// union returns a new sorted set of search terms.
+func union(set []string, more ...string) []string {
+	set = slices.Clone(set)
+	for _, term := range more {
+		if term = searchTerm(term); term != "" {
+			set = append(set, term)
+		}
+	}
+	slices.Sort(set)
+	return slices.Compact(set)
+}
+
+func searchTerm(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
+
+func (o *Order) derive() {
+	o.FailedStep, o.Reason, o.IdleFrom = "", o.Cause, time.Time{}
+	for i, m := range milestones {
+		if o.Seen&(1<<i) != 0 {
+			o.FailedStep = cmp.Or(o.FailedStep, m.failed)
+		}
+	}
+	open := true
+	switch {
+	case o.saw(events.OrderCancelled{}):
+		o.Status, open = events.StatusCancelled, false
+	case o.saw(events.OrderCompleted{}, events.InventoryCommitted{}, events.DeliveryDispatched{}, events.DispatchFailed{}):
+		o.Status, o.Reason = events.StatusCompleted, ""
+		open = !o.saw(events.InventoryCommitted{}) || !o.saw(events.DeliveryDispatched{}, events.DispatchFailed{})
+	case o.Seen >= bit(events.OrderCancelling{}):
+		o.Status = events.StatusCancelling
+	case o.Seen >= bit(events.OrderCreated{}), o.Seen == bit(events.OrderRequested{}):
+		o.Status, o.Reason = events.StatusPending, ""
+	case o.Seen != 0:
+		o.Status, open = StatusRejected, false
+	default:
+		open = false
+	}
+	if open {
+		o.IdleFrom = cmp.Or(o.ProgressAt, o.PlacedAt)
+	}
+	// A hold delays only the capture. An earlier step that stalls is stuck all the same.
+	if o.Status == events.StatusPending && o.saw(events.DeliveryScheduled{}) && o.HoldUntil.After(o.IdleFrom) {
+		o.IdleFrom = o.HoldUntil
+	}
+}
+
+// report stands in for the order service's answer when it gives none.
+func (o *Order) report(orderID string, history []Event) events.OrderStatus {
+	status := events.OrderStatus{
+		OrderID: orderID, Status: o.Status, Reason: o.Reason, FailedStep: o.FailedStep, Total: o.Total, Currency: o.Currency,
+	}
+	for _, name := range []string{"inventory", "payment", "delivery"} {
+		step := events.Step{Name: name, State: events.StatePending}
+		for _, m := range milestones {
+			if m.step == name && o.saw(m.event) {
+				step.State = m.state
+				if i := slices.IndexFunc(history, func(e Event) bool { return e.Type == m.event.EventType() }); i >= 0 {
+					step.At = history[i].At
+				}
+			}
+		}
+		holds := step.State == events.StatePending || step.State == events.StateInProgress || step.State == events.StateCompleted
+		if holds && o.Status == events.StatusCancelling {
+			step.State = events.StateCompensating
+		}
+		status.Steps = append(status.Steps, step)
+	}
+	return status
+}

@@ -1,0 +1,106 @@
+// Package store is what the console knows: the projection of the stream, what
+// the services have answered, and the audit log.
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/rondo-saga/rondo/internal/query"
+	"github.com/rondo-saga/rondo/outbox"
+)
+
+// PageSize is the length of every list.
+const PageSize = 50
+
+// MaxCount is where counting stops, so that a page's cost does not grow with a backlog.
+const MaxCount = 10_000
+
+// Config is described with the console's own.
+type Config struct{ StuckAfter, History, EraseAfter, Audit time.Duration }
+
+// A Store is the [outbox.Handler] that writes the projection, and all that pages read.
+type Store struct {
+	Config
+	node *outbox.Node
+	db   *pgxpool.Pool
+	js   jetstream.JetStream
+}
+
+// New returns a store that does all but the node's own work through db.
+func New(node *outbox.Node, db *pgxpool.Pool, cfg Config) (*Store, error) {
+	js, err := jetstream.New(node.Config().NATS)
+	return &Store{Config: cfg, node: node, db: db, js: js}, err
+}
+
+// Workers returns what must run beside the projection. Each is safe on any number of replicas.
+func (s *Store) Workers() []outbox.Worker {
+	return []outbox.Worker{
+		s.Every("settle actions", 500*time.Millisecond, s.settle),
+		s.Every("probe orders", time.Second, s.probe),
+		s.Every("survey reviews and dead letters", 15*time.Second, s.survey),
+		s.Every("prune", min(s.EraseAfter/10, s.History/10, time.Minute), s.prune),
+	}
+}
+
+// Every makes a worker that does a chore at once, and again after each rest.
+func (s *Store) Every(name string, rest time.Duration, chore func(context.Context) error) outbox.Worker {
+	return func(ctx context.Context) {
+		for failing := false; ctx.Err() == nil; {
+			bounded, cancel := context.WithTimeout(ctx, time.Minute)
+			err := chore(bounded)
+			cancel()
+			if err != nil && !failing && ctx.Err() == nil {
+				s.node.Config().Logger.Warn("a chore failed, and will be tried again", "chore", name, "error", err)
+			}
+			failing = err != nil
+			sleep(ctx, rest)
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// read plans the statement for its arguments each time: the right index depends on them.
+func read[Row any](ctx context.Context, s *Store, scan pgx.RowToFunc[Row], sql string, arguments ...any) ([]Row, error) {
+	rows, _ := s.db.Query(ctx, sql, append([]any{pgx.QueryExecModeCacheDescribe}, arguments...)...)
+	return pgx.CollectRows(rows, scan)
+}
+
+// answerLimit keeps a service that is frozen from holding a page up.
+const answerLimit = time.Second
+
+func ask[Reply, Request any](ctx context.Context, s *Store, subject string, request Request) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	return query.Ask[Reply](ctx, s.node.Config().NATS, subject, request)
+}
+
+// Backlog returns how many events the console has yet to read.
+func (s *Store) Backlog(ctx context.Context) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	consumer, err := s.js.Consumer(ctx, "RONDO", s.node.Config().Service)
+	if err != nil {
+		return 0, err
+	}
+	return int64(consumer.CachedInfo().NumPending), nil
+}
+
+// column gathers one field of each row, as an argument for unnest.
+func column[Row, Value any](rows []Row, field func(*Row) Value) []Value {
+	values := make([]Value, len(rows))
+	for i := range rows {
+		values[i] = field(&rows[i])
+	}
+	return values
+}

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/query"
+)
+
+// MaxHistory is how many of an order's events are shown. Only endless repeats or reviews reach it.
+const MaxHistory = 300
+
+// A Story is all that is known about one order.
+type Story struct {
+	Order    Order
+	Status   events.OrderStatus
+	History  []Event
+	Problems []Problem
+	Actions  []Action
+	// Calls holds the word of payment and delivery.
+	Calls map[string]events.StepStatus
+	// Silent names the services that did not answer.
+	Silent []string
+}
+
+// Story returns [query.ErrNotFound] unless the console or the order service knows the id.
+func (s *Store) Story(ctx context.Context, orderID string) (story Story, err error) {
+	var live events.OrderStatus
+	var payment, delivery events.StepStatus
+	var unanswered [3]error
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	about := events.OrderQuery{OrderID: orderID}
+	asking.Go(func() { live, unanswered[0] = ask[events.OrderStatus](ctx, s, events.QueryOrder, about) })
+	asking.Go(func() { payment, unanswered[1] = ask[events.StepStatus](ctx, s, events.QueryPayment, about) })
+	asking.Go(func() { delivery, unanswered[2] = ask[events.StepStatus](ctx, s, events.QueryDelivery, about) })
+
+	if story.Order, err = orders.Get(ctx, s.db, orderID); err != nil {
+		return story, err
+	}
+	if story.History, err = s.history(ctx, orderID); err != nil {
+		return story, err
+	}
+	if story.Problems, err = s.ProblemsOf(ctx, orderID); err != nil {
+		return story, err
+	}
+	if story.Actions, err = s.actionsOn(ctx, orderID); err != nil {
+		return story, err
+	}
+
+	asking.Wait()
+	story.Status, story.Calls = live, map[string]events.StepStatus{"payment": payment, "delivery": delivery}
+	for i, service := range []string{"order", "payment", "delivery"} {
+		if isSilence(unanswered[i]) {
+			story.Silent = append(story.Silent, service)
+		}
+	}
+	if unanswered[0] != nil {
+		story.Status = story.Order.report(orderID, story.History)
+	}
+	if story.Status.Status == "" && len(story.History) == 0 {
+		return story, query.ErrNotFound
+	}
+	return story, nil
+}
+
+func (s *Store) history(ctx context.Context, orderID string) ([]Event, error) {
+	history, err := read(ctx, s, pgx.RowToStructByPos[Event], `
+		SELECT order_id, at, type, source, id, causation_id, traceparent, coalesce(nullif(personal, ''), data), coalesce(personal = '', false)
+		FROM events WHERE order_id = $1 ORDER BY at, id LIMIT $2`, orderID, MaxHistory)
+	for i, e := range history {
+		history[i].Data, _ = events.Decode(e.Type, e.Raw) // an invalid or erased request is shown raw
+	}
+	return history, err
+}

@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/outbox"
+)
+
+// survey compares the open problems with the services' own lists. Events alone
+// would miss those that are older than the stream, and a review's latest error.
+func (s *Store) survey(ctx context.Context) error {
+	var errs []error
+	for _, service := range []string{"payment", "delivery"} {
+		errs = append(errs, s.surveyOne(ctx, KindReview, service, s.askReviews))
+	}
+	for _, service := range []string{"order", "inventory", "payment", "delivery", "console"} {
+		errs = append(errs, s.surveyOne(ctx, KindLetter, service, s.askLetters))
+	}
+	return errors.Join(append(errs, s.adoptOrders(ctx))...)
+}
+
+// A lister returns a page of a service's problems, and where the next begins, if there is one.
+type lister func(ctx context.Context, service, after string) (_ []Problem, next string, _ error)
+
+func (s *Store) askReviews(ctx context.Context, service, after string) (open []Problem, next string, _ error) {
+	page, err := ask[events.Reviews](ctx, s, events.QueryReviews(service), events.ListQuery{After: after})
+	for _, r := range page.Reviews {
+		open = append(open, Problem{
+			Group: Group{Kind: KindReview, Service: service, Topic: r.Call}, ID: r.ReviewID, Error: r.LastError,
+			OrderID: r.OrderID, ProviderRef: r.ProviderRef, Attempts: r.Attempts, OpenedAt: r.OpenedAt, ToldAt: time.Now(),
+		})
+		if page.HasMore {
+			next = r.OrderID
+		}
+	}
+	return open, next, err
+}
+
+func (s *Store) askLetters(ctx context.Context, service, after string) (open []Problem, next string, _ error) {
+	page, err := ask[events.DeadLetters](ctx, s, events.QueryDeadLetters(service), events.ListQuery{After: after})
+	for _, l := range page.DeadLetters {
+		open = append(open, Problem{
+			Group: Group{Kind: KindLetter, Service: service, Topic: l.Subject}, ID: l.DeadLetterID, Error: l.Error,
+			OpenedAt: l.CreatedAt, ToldAt: time.Now(),
+		})
+		if page.HasMore {
+			next = l.DeadLetterID
+		}
+	}
+	return open, next, err
+}
+
+func (s *Store) surveyOne(ctx context.Context, kind Kind, service string, list lister) error {
+	var began time.Time
+	if err := s.db.QueryRow(ctx, `SELECT now()`).Scan(&began); err != nil {
+		return err
+	}
+	listed, answered := []string{}, true
+	for after, more := "", true; more; more = after != "" {
+		open, next, unanswered := list(ctx, service, after)
+		if len(open) > 0 {
+			if _, err := s.db.Exec(ctx, openProblems, openArguments(open)...); err != nil {
+				return err
+			}
+		}
+		listed = append(listed, column(open, func(p *Problem) string { return p.ID })...)
+		after, answered = next, unanswered == nil
+	}
+	// One that was known before the list began, and is not on it, has closed.
+	_, err := s.db.Exec(ctx, `
+		WITH noted AS (INSERT INTO surveys VALUES ($1, $2, $3) ON CONFLICT (kind, service) DO UPDATE SET answered = $3)
+		UPDATE problems SET closed_at = now(), `+blankProblem+`
+		WHERE $3 AND closed_at IS NULL AND kind = $1 AND service = $2 AND noted_at < $4 AND id <> ALL($5)`,
+		pgx.QueryExecModeCacheDescribe, kind, service, answered, began, listed)
+	return err
+}
+
+// adoptOrders puts orders on the lists that are known only by their reviews.
+func (s *Store) adoptOrders(ctx context.Context) error {
+	strays, err := read(ctx, s, pgx.RowToStructByPos[Problem], selectProblems+`kind = 'review'
+		AND NOT EXISTS (SELECT FROM orders o WHERE o.order_id = problems.order_id AND status <> '') LIMIT 1000`)
+	var found []outbox.Message
+	for _, p := range strays {
+		status, unanswered := ask[events.OrderStatus](ctx, s, events.QueryOrder, events.OrderQuery{OrderID: p.OrderID})
+		if isSilence(unanswered) {
+			break
+		}
+		if unanswered == nil {
+			found = append(found, outbox.Message{Key: p.OrderID, Data: learned{status, p.OpenedAt}})
+		}
+	}
+	return errors.Join(err, s.node.Submit(found...))
+}
+
+// Silent returns the services that did not give their list when last asked.
+func (s *Store) Silent(ctx context.Context, kind Kind) ([]string, error) {
+	return read(ctx, s, pgx.RowTo[string], `SELECT service FROM surveys WHERE kind = $1 AND NOT answered ORDER BY 1`, kind)
+}
