@@ -87,6 +87,18 @@ services:
       RONDO_CARRIER_URL: http://sandbox:8080
       RONDO_CARRIER_KEY: sandbox
 
+  # Sign in as admin. For the password: docker compose exec console rondo users first-password
+  console:
+    <<: *service
+    command: [serve, console]
+    environment:
+      <<: *settings
+      RONDO_DATABASE_URL: postgres://rondo_console@postgres/rondo_console
+      PGPASSWORD: &console-password ${RONDO_CONSOLE_PASSWORD:-local-console}
+      RONDO_FIRST_PASSWORD_FILE: /data/first-password
+    ports: ["127.0.0.1:${RONDO_CONSOLE_PORT:-8080}:8080"]
+    volumes: ["console:/data"]
+
   # Logs a line per event. It starts last, so `up -d` returns when Rondo is ready.
   watch:
     <<: *rondo
@@ -98,6 +110,7 @@ services:
       inventory: {condition: service_healthy}
       payment: {condition: service_healthy}
       delivery: {condition: service_healthy}
+      console: {condition: service_healthy}
 
   # The command line: docker compose run --rm rondo --help
   # With depends_on, each run would start stopped services and undo --scale.
@@ -132,7 +145,7 @@ services:
   # Creates each service's role and database, and exits.
   databases:
     image: *postgres-image
-    command: [sh, /databases.sh, order, inventory, payment, delivery]
+    command: [sh, /databases.sh, order, inventory, payment, delivery, console]
     environment:
       PGHOST: postgres
       PGUSER: postgres
@@ -141,12 +154,14 @@ services:
       INVENTORY_PASSWORD: *inventory-password
       PAYMENT_PASSWORD: *payment-password
       DELIVERY_PASSWORD: *delivery-password
+      CONSOLE_PASSWORD: *console-password
     volumes: ["./deploy/postgres/databases.sh:/databases.sh:ro,z"]
     tmpfs: [/var/lib/postgresql/data] # or the image leaves a nameless volume behind
     depends_on:
       postgres: {condition: service_healthy}
 
 volumes:
+  console:
   nats:
   postgres:
   sandbox:

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/internal/testbed"
+	"github.com/rondo-saga/rondo/tests/internal/visitor"
 )
 
 // What the README tells a newcomer to type in a fresh clone.
@@ -85,7 +86,7 @@ func testFirstOrder(t *testing.T, s *stack) {
 
 func testContainers(t *testing.T, s *stack) {
 	image := s.inspect(t, s.project, "{{.Id}}")
-	for _, name := range append([]string{"sandbox", "watch"}, services...) {
+	for _, name := range append([]string{"sandbox", "watch", "console"}, services...) {
 		id := s.container(t, name)
 		if got := s.inspect(t, id, "{{.Image}}"); got != image {
 			t.Errorf("%s runs the image %s, want %s", name, got, image)
@@ -98,8 +99,8 @@ func testContainers(t *testing.T, s *stack) {
 		t.Errorf("the image has %d bytes (%v), want at most 60 MB", size, err)
 	}
 
-	published := map[string]string{"nats": "127.0.0.1", "sandbox": "127.0.0.1"}
-	for _, name := range append([]string{"nats", "postgres", "sandbox"}, services...) {
+	published := map[string]string{"nats": "127.0.0.1", "sandbox": "127.0.0.1", "console": "127.0.0.1"}
+	for _, name := range append([]string{"nats", "postgres", "sandbox", "console"}, services...) {
 		got := s.inspect(t, s.container(t, name), "{{.State.Health.Status}} {{.HostConfig.RestartPolicy.Name}} "+
 			"{{range .NetworkSettings.Ports}}{{range .}}{{.HostIp}}{{end}}{{end}}")
 		if want := strings.TrimSpace("healthy unless-stopped " + published[name]); got != want {
@@ -122,6 +123,10 @@ func testRoles(t *testing.T, s *stack) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
+	if err := connect("console", "rondo_console", "rondo_console"); err != nil {
+		t.Error(err)
+	}
+	refused(connect("console", "rondo_console", "rondo_order"), "permission denied for database")
 	for _, name := range services {
 		own := "rondo_" + name
 		if err := connect(name, own, own); err != nil {
@@ -187,6 +192,7 @@ func testKill(t *testing.T, s *stack) {
 func testDownAndUp(t *testing.T, s *stack) {
 	starting.Lock() // its ports are free in between
 	defer starting.Unlock()
+	password := s.compose(t, "exec", "-T", "console", "rondo", "users", "first-password")
 	s.compose(t, "down")
 	if left := s.containers(t, "postgres"); len(left) > 0 {
 		t.Fatalf("down left %v", left)
@@ -195,6 +201,12 @@ func testDownAndUp(t *testing.T, s *stack) {
 	s.env = append(s.env, `RONDO_ORDER_PASSWORD=it's "new" @:/\`)
 	s.typed(t, upCommand)
 
+	if again := s.compose(t, "exec", "-T", "console", "rondo", "users", "first-password"); again != password {
+		t.Error("the console's first password has changed")
+	}
+	operator := visitor.New(t, s.console)
+	operator.SignIn("admin", password)
+	operator.Await("/order?id=1003", "card_declined")
 	wantStatus(t, s, "1001", "completed")
 	wantStatus(t, s, "1003", "cancelled")
 	wantBooks(t, s, books{onHand: 105, captured: 7500, dispatched: 3})

@@ -33,6 +33,7 @@ type stack struct {
 	project string
 	env     []string
 	natsURL string
+	console string // its URL
 	sandbox *sandbox.Client
 }
 
@@ -42,11 +43,12 @@ func start(t *testing.T, program string) *stack {
 	defer starting.Unlock()
 
 	project := "rondo-test-" + strings.ToLower(rand.Text()[:8])
-	natsPort, sandboxPort := freePorts(t)
+	natsPort, sandboxPort, consolePort := freePorts(t)
 	s := &stack{
 		program: program,
 		project: project,
 		natsURL: "nats://127.0.0.1:" + natsPort,
+		console: "http://127.0.0.1:" + consolePort,
 		sandbox: sandbox.NewClient("http://127.0.0.1:" + sandboxPort),
 		env: append(os.Environ(),
 			"COMPOSE_FILE=docker-compose.yml", // and no override file
@@ -54,6 +56,7 @@ func start(t *testing.T, program string) *stack {
 			"RONDO_IMAGE="+project,
 			"RONDO_NATS_PORT="+natsPort,
 			"RONDO_SANDBOX_PORT="+sandboxPort,
+			"RONDO_CONSOLE_PORT="+consolePort,
 			"DOCKER_BUILDKIT=0", // the one builder that needs no plugin
 			"COMPOSE_BAKE=false",
 		),
@@ -69,8 +72,8 @@ func start(t *testing.T, program string) *stack {
 	return s
 }
 
-func freePorts(t *testing.T) (first, second string) {
-	var ports [2]string
+func freePorts(t *testing.T) (first, second, third string) {
+	var ports [3]string
 	for i := range ports {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
@@ -79,7 +82,7 @@ func freePorts(t *testing.T) (first, second string) {
 		defer l.Close() // held to the end, so that the ports differ
 		_, ports[i], _ = net.SplitHostPort(l.Addr().String())
 	}
-	return ports[0], ports[1]
+	return ports[0], ports[1], ports[2]
 }
 
 // try runs a program in the repository's root and returns its standard output.

@@ -108,8 +108,8 @@ func record(conn *nats.Conn) (*recorder, error) {
 
 func (r *recorder) hear(m *nats.Msg) {
 	e := Event{Message: m}
-	if json.Unmarshal(m.Data, &e) != nil || !strings.HasPrefix(e.Source, "/rondo/") {
-		return // a test's own input
+	if json.Unmarshal(m.Data, &e) != nil || !strings.HasPrefix(e.Source, "/rondo/") || e.Source == "/rondo/console" {
+		return // an input: a test's own, or an operator's
 	}
 	var err error
 	if e.Data, err = events.Decode(e.Type, e.RawData); err == nil {

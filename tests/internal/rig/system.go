@@ -26,10 +26,11 @@ const (
 	Inventory = "inventory"
 	Payment   = "payment"
 	Delivery  = "delivery"
+	Console   = "console"
 	Sandbox   = "sandbox"
 )
 
-// Services are those that have a database.
+// Services are those of the saga.
 var Services = []string{Order, Inventory, Payment, Delivery}
 
 // Consumers are the services' durable consumers.
@@ -40,12 +41,20 @@ type Config struct {
 	Replicas    int                 // of each service; 1 if zero
 	Env         []string            // NAME=value, for every service
 	ServiceEnv  map[string][]string // by service; wins over Env
+	Console     bool                // run the console too
 	OwnPostgres bool                // a server that the test may stop, and not the one that all stacks share
 
 	// Route, if set, is called once for each link before its replica starts. It
 	// returns the host:port to connect to: a proxy's, or the link's own Upstream.
 	// The test's own connections stay direct.
 	Route func(Link) string
+}
+
+func (c Config) services() []string {
+	if c.Console {
+		return append(slices.Clone(Services), Console)
+	}
+	return Services
 }
 
 // quick shortens the waits between tries. The call timeout keeps its default, so
@@ -105,7 +114,7 @@ func (s *system) connect(config Config) error {
 		return err
 	}
 	ctx := context.Background()
-	for _, service := range Services {
+	for _, service := range config.services() {
 		url, err := postgres.CreateDatabase(ctx, filepath.Base(s.dir)+"_"+service)
 		if err != nil {
 			return err
@@ -151,7 +160,7 @@ func (s *system) serve(config Config) error {
 		return err
 	}
 	s.sandbox = sandbox.NewClient(providers.url)
-	for _, service := range Services {
+	for _, service := range config.services() {
 		for replica := range cmp.Or(config.Replicas, 1) {
 			wiring, err := s.wiring(config, service, replica, providers.url)
 			if err != nil {
