@@ -11,12 +11,13 @@ import (
 )
 
 // fill stores a million orders over 89 days. One in 20 is cancelled, and one in
-// 100 is open and stuck. Half have the same SKU, and 2,000 are under review.
+// 100 is open and stuck. Half have one SKU, a quarter another that never fails, and
+// 2,000 are under review.
 var fill = []string{
 	`INSERT INTO orders
 	 SELECT 'o-' || lpad(i::text, 7, '0'), CASE status WHEN 'completed' THEN 1021 WHEN 'pending' THEN 29 ELSE 8392717 END, at, 3, at,
 	        CASE status WHEN 'pending' THEN 'PaymentAuthorized' ELSE 'DeliveryDispatched' END, reason, 0, NULL, NULL, 1200, 'JPY',
-	        jsonb_build_array(CASE WHEN i % 2 = 0 THEN 'tea' ELSE 'sku-' || i % 5000 END), jsonb_build_array('pi_' || i),
+	        jsonb_build_array(CASE WHEN i % 2 = 0 THEN 'tea' WHEN i % 4 = 1 THEN 'cup' ELSE 'sku-' || i % 5000 END), jsonb_build_array('pi_' || i),
 	        'c-' || i % 200000, 'c-' || i % 200000 || '@example.com', jsonb_build_array('c-' || i % 200000, 'c-' || i % 200000 || '@example.com'),
 	        false, status, reason, CASE WHEN reason = '' THEN '' WHEN i % 1000 = 0 THEN 'book' ELSE 'authorize' END,
 	        CASE status WHEN 'pending' THEN at END
@@ -41,7 +42,7 @@ var fill = []string{
 	`INSERT INTO actions SELECT gen_random_uuid(), placed_at, 'cancel', '', '', '', '/shop', 1, 0 FROM orders WHERE status = 'cancelled'`,
 	`INSERT INTO action_items SELECT id, id, '', id, 'done' FROM actions`,
 	`INSERT INTO skus SELECT 'sku-' || generate_series(1, 5000)`,
-	`ANALYZE`,
+	`VACUUM ANALYZE`, // as autovacuum would have by then
 }
 
 // BenchmarkPages times whole pages, from the session's check to the last byte of HTML.
@@ -54,16 +55,36 @@ func BenchmarkPages(b *testing.B) {
 	b.Log("filled in", time.Since(began).Round(time.Second))
 	deep := "after=" + url.QueryEscape(time.Now().Add(-80*day).UTC().Format(time.RFC3339)+" x")
 	for _, p := range []struct{ name, address string }{
-		{"overview", "/"}, {"overview of 30 days", "/?window=30d"},
-		{"orders", "/orders"}, {"orders 80 days back", "/orders?" + deep},
-		{"by id", "/orders?q=o-0000123"}, {"by e-mail", "/orders?q=c-77@example.com"}, {"by reference", "/orders?q=pi_4242"}, {"no match", "/orders?q=absent"},
-		{"by common SKU", "/orders?q=tea"}, {"by common SKU 80 days back", "/orders?q=tea&" + deep},
-		{"common SKU and cancelled", "/orders?q=tea&status=cancelled"}, {"common SKU and stuck", "/orders?q=tea&need=stuck"},
+		{"overview", "/"},
+		{"overview of 30 days", "/?window=30d"},
+		{"orders", "/orders"},
+		{"orders 80 days back", "/orders?" + deep},
+		{"by id", "/orders?q=o-0000123"},
+		{"by e-mail", "/orders?q=c-77@example.com"},
+		{"by reference", "/orders?q=pi_4242"},
+		{"no match", "/orders?q=absent"},
+		{"by common SKU", "/orders?q=tea"},
+		{"by common SKU 80 days back", "/orders?q=tea&" + deep},
+		{"common SKU and cancelled", "/orders?q=tea&status=cancelled"},
+		{"common SKU and stuck", "/orders?q=tea&need=stuck"},
+		{"common SKU that is never cancelled", "/orders?q=cup&status=cancelled"},
+		{"common SKU and rare failure", "/orders?q=cup&step=book"},
+		{"by reason", "/orders?status=cancelled&reason=card_declined"},
 		{"rare e-mail and common failure", "/orders?q=c-77@example.com&step=authorize"},
-		{"completed", "/orders?status=completed"}, {"rejected", "/orders?status=rejected"}, {"rare failure", "/orders?step=book"},
+		{"completed", "/orders?status=completed"},
+		{"rejected", "/orders?status=rejected"},
+		{"rare failure", "/orders?step=book"},
 		{"completed and failure", "/orders?status=completed&step=authorize"},
-		{"stuck", "/orders?need=stuck"}, {"retrying", "/orders?need=retrying"}, {"under review", "/orders?need=review"},
-		{"one order", "/order?id=o-0900001"}, {"reviews", "/reviews"}, {"stock", "/stock"}, {"audit", "/audit"},
+		{"stuck", "/orders?need=stuck"},
+		{"retrying", "/orders?need=retrying"},
+		{"under review", "/orders?need=review"},
+		{"one order", "/order?id=o-0900001"},
+		{"reviews", "/reviews"},
+		{"stock", "/stock"},
+		{"audit", "/audit"},
+		{"one group", "/reviews?service=payment&topic=capture&cause=cause+102"},
+		{"confirm 5,000 cancellations", "/act?verb=cancel&matching=orders&need=stuck"},
+		{"confirm 2,000 retries", "/act?verb=retry&matching=orders&q=tea"},
 	} {
 		b.Run(p.name, func(b *testing.B) {
 			var slowest time.Duration

@@ -82,6 +82,7 @@ func TestAnyOrderOfArrivalGivesOneProjection(t *testing.T) {
 	for search, ids := range map[string][]string{
 		"": {"fresh", "bad", "held", "reviewed", "undone", "done"}, "q=tea": {"fresh", "held", "reviewed", "undone", "done"},
 		"q=done": {"done"}, "q=+PRIVATE-done@example.com": {"done"}, "q=private-held": {"held"}, "q=pi_undone": {"undone"}, "q=T-done": {"done"},
+		"q=pi_undone&step=book": {"undone"}, "q=undone&status=cancelled": {"undone"}, "q=done&step=book": nil,
 		"q=don": nil, "q=tea&status=cancelled": {"undone"}, "q=tea&step=book": {"reviewed", "undone"}, "q=tea&need=stuck": {"reviewed"},
 		"status=completed": {"done"}, "status=cancelling": {"reviewed"}, "status=rejected&reason=invalid": {"bad"},
 		"need=open": {"fresh", "held", "reviewed"}, "need=stuck": {"reviewed"}, "need=review": {"reviewed"}, "stage=PaymentAuthorized": {"fresh"},

@@ -27,8 +27,8 @@ CREATE TABLE orders (
 ) WITH (autovacuum_vacuum_scale_factor = 0.02);
 CREATE INDEX orders_placed ON orders (placed_at, order_id);
 CREATE INDEX orders_status ON orders (status, placed_at, order_id) WHERE status <> 'completed';
-CREATE INDEX orders_failed ON orders (failed_step, placed_at, order_id) WHERE failed_step <> '';
-CREATE INDEX orders_reason ON orders (reason, placed_at, order_id) WHERE reason <> '';
+CREATE INDEX orders_failed ON orders (failed_step, placed_at, order_id) INCLUDE (status, reason) WHERE failed_step <> '';
+CREATE INDEX orders_reason ON orders (reason, placed_at, order_id) INCLUDE (status, failed_step) WHERE reason <> '';
 CREATE INDEX orders_open ON orders (idle_from) WHERE idle_from IS NOT NULL;
 CREATE INDEX orders_personal ON orders (placed_at) WHERE personal AND idle_from IS NULL;
 

@@ -24,8 +24,8 @@ const (
 var needs = map[Need]string{
 	NeedOpen:     `o.idle_from IS NOT NULL`,
 	NeedStuck:    `o.idle_from < @stuck`,
-	NeedRetrying: `o.idle_from IS NOT NULL AND o.order_id IN (SELECT order_id FROM probes WHERE call <> '')`,
-	NeedReview:   `o.order_id IN (SELECT order_id FROM problems WHERE closed_at IS NULL AND kind = 'review')`,
+	NeedRetrying: `o.idle_from IS NOT NULL AND o.order_id = ANY(ARRAY(SELECT order_id FROM probes WHERE call <> ''))`,
+	NeedReview:   `o.order_id = ANY(ARRAY(SELECT order_id FROM problems WHERE closed_at IS NULL AND kind = 'review'))`,
 }
 
 // A Search chooses orders. A field that is zero lets all through.
@@ -85,26 +85,31 @@ func (q Search) sql() string {
 	add(!q.Before.IsZero(), `(o.placed_at, o.order_id) < (@before, @before_id)`)
 
 	const newest = ` ORDER BY placed_at DESC, order_id DESC LIMIT @limit`
-	const carries = ` AND (o.order_id IN (@text, @trimmed) OR o.skus ? @term OR o.names ? @term OR o.refs ? @term)`
+	// Choosing by id alone lets an index answer, with no visit to the rows that are passed over.
+	chosen := func(from string) string {
+		return `SELECT * FROM orders WHERE order_id = ANY(ARRAY(SELECT order_id FROM ` + from + ` AND ` + where + newest + `))`
+	}
 	switch {
 	case q.Need != "", q.Stage != "", q.Reviewed:
 		// Left to itself, the planner may hope to meet them soon among the newest, and read the whole table.
-		add(q.Text != "", strings.TrimPrefix(carries, ` AND `))
+		add(q.Text != "", `(o.order_id IN (@text, @trimmed) OR o.skus ? @term OR o.names ? @term OR o.refs ? @term)`)
 		return `SELECT * FROM (SELECT * FROM orders o WHERE ` + where + ` OFFSET 0) o` + newest
 	case q.Text == "":
-		return `SELECT * FROM orders o WHERE ` + where + newest
-	case q.FailedStep != "", q.Reason != "", q.Status != "" && q.Status != events.StatusCompleted && q.Status != events.StatusCancelled:
-		// These are a small share of all orders, while one SKU may be in every one.
-		return `SELECT * FROM orders o WHERE ` + where + carries + newest
+		return chosen(`orders o WHERE true`)
 	}
-	filed := `SELECT o.* FROM terms t, LATERAL (SELECT * FROM orders o WHERE o.order_id = t.order_id AND ` + where + ` OFFSET 0) o
-		WHERE t.term = hashtextextended(@term, 0) AND `
-	dated := `t.placed_at > 'epoch'`
+	const named = `t.term = hashtextextended(@term, 0)`
+	filed := `SELECT o.* FROM terms t, LATERAL (SELECT * FROM orders o WHERE o.order_id = t.order_id AND ` + where + ` OFFSET 0) o WHERE ` + named
+	dated := filed + ` AND t.placed_at > 'epoch'`
 	if !q.Before.IsZero() {
 		dated += ` AND (t.placed_at, t.order_id) < (@before, @before_id)`
 	}
-	return `(` + filed + dated + ` ORDER BY t.placed_at DESC, t.order_id DESC LIMIT @limit)
-		UNION (` + filed + `t.placed_at = 'epoch')
+	dated += ` ORDER BY t.placed_at DESC, t.order_id DESC LIMIT @limit`
+	if q.FailedStep != "" || q.Reason != "" || q.Status != "" && q.Status != events.StatusCompleted {
+		// Few of a term's orders may pass such a filter. Its index is in the terms' order, so the two can be merged.
+		dated = chosen(`orders o JOIN terms t USING (placed_at, order_id) WHERE ` + named)
+	}
+	return `(` + dated + `)
+		UNION (` + filed + ` AND t.placed_at = 'epoch')
 		UNION (SELECT * FROM orders o WHERE o.order_id IN (@text, @trimmed) AND ` + where + `)` + newest
 }
 

@@ -70,10 +70,17 @@ func sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
+// brisk keeps a high estimate from starting a compiler or workers, which takes longer than any of these statements.
+var brisk = pgx.TxOptions{BeginQuery: `BEGIN; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`}
+
 // read plans the statement for its arguments each time: the right index depends on them.
-func read[Row any](ctx context.Context, s *Store, scan pgx.RowToFunc[Row], sql string, arguments ...any) ([]Row, error) {
-	rows, _ := s.db.Query(ctx, sql, append([]any{pgx.QueryExecModeCacheDescribe}, arguments...)...)
-	return pgx.CollectRows(rows, scan)
+func read[Row any](ctx context.Context, s *Store, scan pgx.RowToFunc[Row], sql string, arguments ...any) (found []Row, _ error) {
+	err := pgx.BeginTxFunc(ctx, s.db, brisk, func(tx pgx.Tx) (err error) {
+		rows, _ := tx.Query(ctx, sql, append([]any{pgx.QueryExecModeCacheDescribe}, arguments...)...)
+		found, err = pgx.CollectRows(rows, scan)
+		return err
+	})
+	return found, err
 }
 
 // answerLimit keeps a service that is frozen from holding a page up.
