@@ -17,6 +17,7 @@ import (
 	"github.com/rondo-saga/rondo/internal/devstack"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/tests/internal/rig"
+	"github.com/rondo-saga/rondo/tests/internal/visitor"
 )
 
 // rondo runs a client command that must exit with code, and returns all it wrote.
@@ -250,4 +251,14 @@ func TestDevSuggestsCommandsThatWork(t *testing.T) {
 		output += rig.Output(t, "sh", "-c", line)
 	}
 	says(t, output, "Order 1 is completed", "tea-100g: 8 available")
+
+	console := regexp.MustCompile(`(http://\S+) \(user (\w+), first password in (.+)\)`).FindStringSubmatch(dev.Output())
+	if console == nil {
+		t.Fatalf("it does not say how to sign in: %s", dev.Output())
+	}
+	password, err := os.ReadFile(console[3])
+	must(t, err)
+	operator := visitor.New(t, console[1])
+	operator.SignIn(console[2], strings.TrimSpace(string(password)))
+	operator.Await("/order?id=1", "DeliveryDispatched")
 }

@@ -159,7 +159,8 @@ func order(id string) events.Order {
 
 func authorized(id string) []events.Event {
 	return []events.Event{
-		events.OrderRequested{Order: order(id)}, events.OrderCreated{Order: order(id)},
+		events.OrderRequested{Order: order(id)},
+		events.OrderCreated{Order: order(id)},
 		events.InventoryReserved{OrderID: id, Items: []events.Line{{SKU: "Tea", Quantity: 1}}},
 		events.PaymentAuthorized{OrderID: id, ProviderRef: "pi_" + id},
 	}

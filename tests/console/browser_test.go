@@ -163,6 +163,6 @@ func TestAnOperatorFixesAFailingVoidInChromium(t *testing.T) {
 	}
 
 	b.load(http.StatusOK, chromedp.KeyEvent(kb.Escape), chromedp.KeyEvent("ga"))
-	b.see(s, "#audit tbody tr", "Retried", order.OrderID, "night-shift", "Stripe is back", "done")
+	b.see(s, "#audit tbody tr", "Retry", order.OrderID, "night-shift", "Stripe is back", "done")
 	wantRows(t, s, rig.Console, "actions", 1)
 }

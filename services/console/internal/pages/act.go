@@ -18,23 +18,23 @@ import (
 
 const maxNoteLength = 1000
 
-// verbWords are a verb's names on a button, on a group's button and in the log.
+// verbWords are a verb's names. The log uses the button's too, since a decision may be refused.
 type verbWords struct {
-	Label, All, Past, Noun, Effect string
-	Grave                          bool // it cannot be taken back
+	Label, All, Noun, Effect string
+	Grave                    bool // it cannot be taken back
 }
 
 var verbs = map[store.Verb]verbWords{
-	store.Retry: {"Retry", "Retry all", "Retried", "review", "The call is made again now, with a full set of tries. If it fails again, a new review opens.", false},
+	store.Retry: {"Retry", "Retry all", "review", "The call is made again now, with a full set of tries. If it fails again, a new review opens.", false},
 	store.Succeeded: {
-		"Mark as done by hand", "Mark all as done by hand", "Marked as done by hand", "review",
+		"Mark as done by hand", "Mark all as done by hand", "review",
 		"Rondo takes your word for it, and does not ask the provider.", true,
 	},
-	store.Failed:  {"Give up", "Give up all", "Gave up", "review", "Rondo stops trying.", true},
-	store.Replay:  {"Replay", "Replay all", "Replayed", "dead letter", "The service handles the message again, against today's state.", false},
-	store.Discard: {"Discard", "Discard all", "Discarded", "dead letter", "The message never takes effect.", true},
+	store.Failed:  {"Give up", "Give up all", "review", "Rondo stops trying.", true},
+	store.Replay:  {"Replay", "Replay all", "dead letter", "The service handles the message again, against today's state.", false},
+	store.Discard: {"Discard", "Discard all", "dead letter", "The message never takes effect.", true},
 	store.Cancel: {
-		"Cancel order", "Cancel all", "Cancelled", "order",
+		"Cancel order", "Cancel all", "order",
 		"Stock, money and booking are all given back. An order that completes first is left as it is.", true,
 	},
 }
@@ -44,7 +44,7 @@ func wordsFor(verb store.Verb) verbWords {
 	if known, ok := verbs[verb]; ok {
 		return known
 	}
-	return verbWords{Past: "Decided “" + string(verb) + "”", Noun: "review"}
+	return verbWords{Label: "Decide “" + string(verb) + "”", Noun: "review"}
 }
 
 // A button leads to the page on which a verb is confirmed.

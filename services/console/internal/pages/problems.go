@@ -24,7 +24,7 @@ type shelf struct {
 var (
 	reviews = shelf{
 		store.KindReview, "/reviews", "Reviews", "review",
-		"Calls to a provider whose tries have run out, or that must succeed and were refused. Most close by themselves when the provider recovers.",
+		"Provider calls that ran out of tries, or that must succeed and were refused. Most close by themselves after an outage.",
 		"No call to Stripe or the carrier needs a person.",
 	}
 	letters = shelf{
@@ -53,14 +53,13 @@ func groupPairs(g store.Group) []string {
 
 type causeView struct {
 	store.Cause
-	Text    string
 	Advice  string
 	Link    string
 	Buttons []button
 }
 
 func (v *visit) describeCause(on shelf, c store.Cause) causeView {
-	view := causeView{c, c.Group.Cause, advice(c.Group), link(on.Path, groupPairs(c.Group)...), v.buttons(c.Verbs(), groupPairs(c.Group)...)}
+	view := causeView{c, advice(c.Group), link(on.Path, groupPairs(c.Group)...), v.buttons(c.Verbs(), groupPairs(c.Group)...)}
 	for i, b := range view.Buttons {
 		if c.Count != 1 {
 			view.Buttons[i].Label = b.All

@@ -126,7 +126,7 @@ type page struct {
 }
 
 // A refusal is an error that is the visitor's to read.
-type refusal struct { //nolint:errname // it is an answer more than a fault
+type refusal struct {
 	status      int
 	Title, Text string
 }

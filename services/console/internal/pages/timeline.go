@@ -3,6 +3,7 @@ package pages
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -15,6 +16,9 @@ var lanes = []string{"input", "order", "inventory", "payment", "delivery"}
 
 // The drawing is stretched over the rows, which the style sheet makes all of one height.
 const laneUnits, rowUnits = 10, 10
+
+// reviewID would fill a row, and push the error or the decision out of sight. The raw event has it.
+var reviewID = regexp.MustCompile(`^[a-z]+-[0-9a-f-]{36}, |; review [a-z]+-[0-9a-f-]{36}$`)
 
 // A moment is an event on the timeline.
 type moment struct {
@@ -43,7 +47,7 @@ func drawTimeline(history []store.Event) timeline {
 	rowOf := map[string]int{}
 	for i, e := range causesFirst(history) {
 		m := moment{
-			Event: e, Gist: words.Gist(e.Data), Tone: words.ToneOf(e.Data), After: max(0, e.At.Sub(history[0].At)),
+			Event: e, Gist: reviewID.ReplaceAllString(words.Gist(e.Data), ""), Tone: words.ToneOf(e.Data), After: max(0, e.At.Sub(history[0].At)),
 			X: t.LaneXs[max(0, slices.Index(lanes, e.Publisher()))], Y: rowUnits*i + rowUnits/2,
 		}
 		if e.Data == nil {

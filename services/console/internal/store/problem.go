@@ -143,12 +143,14 @@ type Cause struct {
 	Group
 	Count  int64
 	Oldest time.Time
+	Sample string // the error of one of them
 }
 
 // Causes returns the largest groups, and one more if there are others.
 func (s *Store) Causes(ctx context.Context, kind Kind) ([]Cause, error) {
 	return read(ctx, s, pgx.RowToStructByPos[Cause], `
-		SELECT kind, service, topic, cause, count(*), min(opened_at) FROM problems WHERE closed_at IS NULL AND kind = $1
+		SELECT kind, service, topic, cause, count(*), min(opened_at), min(error COLLATE "C")
+		FROM problems WHERE closed_at IS NULL AND kind = $1
 		GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, 6, 4 LIMIT $2`, kind, PageSize+1)
 }
 
