@@ -113,6 +113,11 @@ func (s *subscriber) pull(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// After a restart, the broker's reply to a create gives another time than its info does.
+	first, err := consumer.Info(ctx)
+	if err != nil {
+		return err
+	}
 	// Not Messages: its buffer has no room for the broker's status messages, and drops under load.
 	pulling, err := consumer.Consume(s.route,
 		jetstream.PullMaxMessagesWithBytesLimit(maxBatch, maxUnackedBytes/2), jetstream.PullExpiry(10*time.Second))
@@ -131,7 +136,7 @@ func (s *subscriber) pull(ctx context.Context) error {
 
 	s.node.notConsuming.Add(-1)
 	defer s.node.notConsuming.Add(1)
-	for created := consumer.CachedInfo().Created; ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -143,7 +148,7 @@ func (s *subscriber) pull(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !info.Created.Equal(created) {
+		if !info.Created.Equal(first.Created) {
 			return jetstream.ErrConsumerDeleted
 		}
 	}
