@@ -84,6 +84,11 @@ linters:
               desc: services meet only through events
             - pkg: github.com/rondo-saga/rondo/services/delivery
               desc: services meet only through events
+        notification:
+          files: ["${config-path}/services/**", "!${config-path}/services/notification/**"]
+          deny:
+            - pkg: github.com/rondo-saga/rondo/services/notification
+              desc: the saga runs without mail
         console:
           files: ["${config-path}/services/**", "!${config-path}/services/console/**"]
           deny:

@@ -1,4 +1,4 @@
-# Rondo on one machine, with a sandbox in place of Stripe and the carrier.
+# Rondo on one machine, with a sandbox in place of Stripe, the carrier and a mail server.
 # docs/compose.md lists the variables; none has to be set.
 
 x-rondo: &rondo
@@ -48,6 +48,7 @@ services:
     command: [serve, sandbox]
     environment:
       RONDO_SANDBOX_DIR: /data
+      RONDO_SANDBOX_SMTP_ADDR: ":2525"
     ports: ["127.0.0.1:${RONDO_SANDBOX_PORT:-8090}:8080"]
     volumes: ["sandbox:/data"]
 
@@ -87,6 +88,17 @@ services:
       RONDO_CARRIER_URL: http://sandbox:8080
       RONDO_CARRIER_KEY: sandbox
 
+  # The sandbox keeps the mail, and shows it at http://127.0.0.1:8090/mail
+  notification:
+    <<: *service
+    command: [serve, notification]
+    environment:
+      <<: *settings
+      RONDO_DATABASE_URL: postgres://rondo_notification@postgres/rondo_notification
+      PGPASSWORD: &notification-password ${RONDO_NOTIFICATION_PASSWORD:-local-notification}
+      RONDO_SMTP_URL: smtp://sandbox:2525?starttls=off
+      RONDO_MAIL_FROM: Rondo <shop@example.com>
+
   # Sign in as admin. For the password: docker compose exec console rondo users first-password
   console:
     <<: *service
@@ -110,6 +122,7 @@ services:
       inventory: {condition: service_healthy}
       payment: {condition: service_healthy}
       delivery: {condition: service_healthy}
+      notification: {condition: service_healthy}
       console: {condition: service_healthy}
 
   # The command line: docker compose run --rm rondo --help
@@ -145,7 +158,7 @@ services:
   # Creates each service's role and database, and exits.
   databases:
     image: *postgres-image
-    command: [sh, /databases.sh, order, inventory, payment, delivery, console]
+    command: [sh, /databases.sh, order, inventory, payment, delivery, notification, console]
     environment:
       PGHOST: postgres
       PGUSER: postgres
@@ -154,6 +167,7 @@ services:
       INVENTORY_PASSWORD: *inventory-password
       PAYMENT_PASSWORD: *payment-password
       DELIVERY_PASSWORD: *delivery-password
+      NOTIFICATION_PASSWORD: *notification-password
       CONSOLE_PASSWORD: *console-password
     volumes: ["./deploy/postgres/databases.sh:/databases.sh:ro,z"]
     tmpfs: [/var/lib/postgresql/data] # or the image leaves a nameless volume behind

@@ -65,6 +65,9 @@ var decoders = byType(
 	own[DeliverySkipped](),
 	own[DispatchFailed](),
 	own[DeliveryCompensationFailed](),
+
+	own[MailSent](),
+	own[MailFailed](),
 )
 
 type decodeFunc func(data []byte) (Event, error)

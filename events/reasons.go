@@ -21,7 +21,11 @@ const (
 	ReasonUnknownSKU             = "unknown_sku"
 	ReasonIntentMismatch         = "intent_mismatch"
 	ReasonAuthenticationRequired = "authentication_required"
-	ReasonGivenUp                = "given_up" // by an operator
+	ReasonGivenUp                = "given_up" // by an operator, or for a mail when its time is up
+
+	// Why else a mail failed.
+	ReasonInvalidAddress = "invalid_address"
+	ReasonRefused        = "refused" // by the mail server, for good
 )
 
 // The values of FailedStep in [OrderCancelled] and [OrderStatus].

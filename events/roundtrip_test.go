@@ -60,6 +60,8 @@ var catalogue = []struct {
 	{events.DispatchFailed{}, "delivery.DispatchFailed", blankFailure},
 	{events.PaymentCompensationFailed{}, "payment.PaymentCompensationFailed", blankReview + `}`},
 	{events.DeliveryCompensationFailed{}, "delivery.DeliveryCompensationFailed", blankReview + `}`},
+	{events.MailSent{}, "notification.MailSent", `{"order_id":"","kind":"","message_id":""}`},
+	{events.MailFailed{}, "notification.MailFailed", `{"order_id":"","kind":"","reason":""}`},
 	{events.ReviewResolved{}, "console.ReviewResolved", blankReview + `,"decision":"","operator":""}`},
 	{events.ReviewOpened{Service: "payment"}, "payment.ReviewOpened", blankReview + `,"call":"","attempts":0,"error":""}`},
 	{events.ReviewClosed{Service: "delivery"}, "delivery.ReviewClosed", blankReview + `,"call":"","attempts":0,"decision":""}`},

@@ -2,7 +2,9 @@ package main
 
 import (
 	"errors"
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -66,6 +68,15 @@ func TestDevDoesWhatItSuggestsAndKeepsTheData(t *testing.T) {
 			return strings.Contains(shell(t, dev.await(query)), "is completed")
 		})
 
+		eventually(t, "the mail is where the welcome says", func() bool {
+			response, err := http.Get(dev.await(`(http://\S+/mail) `))
+			must(t, err)
+			defer response.Body.Close()
+			page, err := io.ReadAll(response.Body)
+			must(t, err)
+			return strings.Contains(string(page), "Your order 1 is confirmed")
+		})
+
 		postgres := u.postgresPID()
 		dev.ctrlC()
 		dev.expectExit(0)
@@ -87,7 +98,7 @@ func TestDevNamesATakenPort(t *testing.T) {
 	_, port, err := net.SplitHostPort(listener.Addr().String())
 	must(t, err)
 
-	for _, flag := range []string{"--postgres-port", "--nats-port", "--sandbox-port", "--delivery-port"} {
+	for _, flag := range []string{"--postgres-port", "--nats-port", "--sandbox-port", "--smtp-port", "--delivery-port"} {
 		dev := u.dev(flag, port)
 		dev.expectExit(1)
 		dev.await("port " + port + " is already in use; choose another with " + flag)

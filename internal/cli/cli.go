@@ -24,19 +24,20 @@ const (
 )
 
 type commands struct {
-	Demo        demoCommand        `cmd:"" help:"Place four orders on a throwaway stack and show what happens."`
-	Dev         devCommand         `cmd:"" help:"Run everything in one process, with its own PostgreSQL and NATS."`
-	Publish     publishCommand     `cmd:"" help:"Send orders, cancellations or stock from a file."`
-	Watch       watchCommand       `cmd:"" help:"Show events as they happen, one to a line."`
-	Order       orderCommand       `cmd:"" help:"Show an order's steps, and why it stands where it does."`
-	Stock       stockCommand       `cmd:"" help:"Show how much there is of a SKU."`
-	Cancel      cancelCommand      `cmd:"" help:"Cancel an order, and wait for the answer."`
-	Reviews     reviewsCommand     `cmd:"" help:"List and decide the provider calls that need a person."`
-	DeadLetters deadLettersCommand `cmd:"" help:"List, replay and discard the messages that could not be used."`
-	Users       usersCommand       `cmd:"" help:"Add, list, change and remove the console's users."`
-	Load        loadCommand        `cmd:"" help:"Place many test orders on a sandbox stack, and time them."`
-	Serve       serveCommand       `cmd:"" help:"Run one service."`
-	Health      healthCommand      `cmd:"" help:"Ask a service on this host whether it is ready."`
+	Demo          demoCommand          `cmd:"" help:"Place four orders on a throwaway stack and show what happens."`
+	Dev           devCommand           `cmd:"" help:"Run everything in one process, with its own PostgreSQL and NATS."`
+	Publish       publishCommand       `cmd:"" help:"Send orders, cancellations or stock from a file."`
+	Watch         watchCommand         `cmd:"" help:"Show events as they happen, one to a line."`
+	Order         orderCommand         `cmd:"" help:"Show an order's steps, and why it stands where it does."`
+	Stock         stockCommand         `cmd:"" help:"Show how much there is of a SKU."`
+	Cancel        cancelCommand        `cmd:"" help:"Cancel an order, and wait for the answer."`
+	Reviews       reviewsCommand       `cmd:"" help:"List and decide the provider calls that need a person."`
+	DeadLetters   deadLettersCommand   `cmd:"" help:"List, replay and discard the messages that could not be used."`
+	Users         usersCommand         `cmd:"" help:"Add, list, change and remove the console's users."`
+	MailTemplates mailTemplatesCommand `cmd:"" help:"Write the built-in mail templates to a folder, to start your own from."`
+	Load          loadCommand          `cmd:"" help:"Place many test orders on a sandbox stack, and time them."`
+	Serve         serveCommand         `cmd:"" help:"Run one service."`
+	Health        healthCommand        `cmd:"" help:"Ask a service on this host whether it is ready."`
 }
 
 // An exitStatus, returned as an error, ends a command that has said all it has to say.

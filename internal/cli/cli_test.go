@@ -25,6 +25,8 @@ func goodSettings(t *testing.T) {
 	t.Setenv("RONDO_STRIPE_KEY", "sk_"+secret)
 	t.Setenv("RONDO_CARRIER_URL", "http://127.0.0.1/carrier")
 	t.Setenv("RONDO_CARRIER_KEY", secret)
+	t.Setenv("RONDO_SMTP_URL", "smtp://rondo:"+secret+"@127.0.0.1")
+	t.Setenv("RONDO_MAIL_FROM", "お茶屋 <orders@example.com>")
 }
 
 func TestABadSettingIsNamed(t *testing.T) {
@@ -68,6 +70,13 @@ func TestABadSettingIsNamed(t *testing.T) {
 		{"dev", "--stream-max-bytes", "RONDO_STREAM_MAX_BYTES", "-1"},
 		{"serve order", "--stream-max-bytes", "RONDO_STREAM_MAX_BYTES", "500"},
 		{"serve order", "--stream-max-bytes", "RONDO_STREAM_MAX_BYTES", "10GB"},
+		{"serve notification", "--smtp-url", "RONDO_SMTP_URL", ""},
+		{"serve notification", "--smtp-url", "RONDO_SMTP_URL", "smtp://rondo:1/" + secret + "@mail"},
+		{"serve notification", "--smtp-url", "RONDO_SMTP_URL", "smtp://rondo:" + secret + "@mail?starttls=maybe"},
+		{"serve notification", "--mail-from", "RONDO_MAIL_FROM", ""},
+		{"serve notification", "--mail-from", "RONDO_MAIL_FROM", "a@example.com, b@example.com"},
+		{"serve notification", "--mail-kinds", "RONDO_MAIL_KINDS", "completed,shipped"},
+		{"dev", "--mail-max-age", "RONDO_MAIL_MAX_AGE", "0s"},
 		{"serve console", "--stuck-after", "RONDO_STUCK_AFTER", "0s"},
 		{"serve console", "--history-retention", "RONDO_HISTORY_RETENTION", "90d"},
 		{"users list", "--database-url", "RONDO_DATABASE_URL", ""},
@@ -106,6 +115,7 @@ func TestGoodSettingsAreAccepted(t *testing.T) {
 		{"serve", "delivery", "--call-backoff-max=50ms"},
 		{"serve", "order", "--inbox-retention=240h", "--stream-max-bytes=10000000000"},
 		{"dev", "--stream-retention=1s", "--outbox-retention=1s", "--inbox-retention=2s"},
+		{"serve", "notification", "--mail-kinds=dispatched,cancelled"},
 		{"serve", "sandbox"},
 		{"dev", "--nats-port=0"},
 		{"demo"},

@@ -19,7 +19,7 @@ type deadLettersCommand struct {
 	Replay  lettersReplay  `cmd:"" help:"Have the messages handled again."`
 	Discard lettersDiscard `cmd:"" help:"Close dead letters without handling them."`
 
-	Services []string `name:"service" env:"-" default:"order,inventory,payment,delivery,console" placeholder:"NAME" help:"The services to ask; Rondo's own by default."`
+	Services []string `name:"service" env:"-" default:"order,inventory,payment,delivery,notification,console" placeholder:"NAME" help:"The services to ask; Rondo's own by default."`
 	outputFlags
 	clientSettings
 }
@@ -66,9 +66,9 @@ func (f letterFilter) passes(letter events.DeadLetter) bool {
 	return strings.Contains(letter.Subject, f.Subject) && strings.Contains(letter.Error, f.Error)
 }
 
-// isAbsentConsole excuses the one service that Rondo runs without, unless it alone was asked.
-func isAbsentConsole(asked []string, service string, err error) bool {
-	return service == "console" && len(asked) > 1 && errors.Is(err, query.ErrNoAnswer)
+// isExcused passes over a service that Rondo runs without, unless it alone was asked.
+func isExcused(asked []string, service string, err error) bool {
+	return (service == "console" || service == "notification") && len(asked) > 1 && errors.Is(err, query.ErrNoAnswer)
 }
 
 // openLetters returns what it could read, oldest first, along with any error.
@@ -79,7 +79,7 @@ func (c *client) openLetters(ctx context.Context, services []string, filter lett
 		var next events.ListQuery
 		for more := true; more; {
 			page, err := ask[events.DeadLetters](ctx, c, events.QueryDeadLetters(service), next)
-			if !isAbsentConsole(services, service, err) {
+			if !isExcused(services, service, err) {
 				errs = append(errs, err)
 			}
 			for _, letter := range page.DeadLetters {
@@ -103,7 +103,7 @@ func (c *client) findLetter(ctx context.Context, services []string, id string) (
 		if err == nil {
 			return wholeLetter{service, part}, nil
 		}
-		if !errors.Is(err, errNotFound) && !isAbsentConsole(services, service, err) {
+		if !errors.Is(err, errNotFound) && !isExcused(services, service, err) {
 			errs = append(errs, err)
 		}
 	}

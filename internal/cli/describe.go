@@ -19,7 +19,8 @@ func describe(e events.Event) string {
 
 func caption(eventType, detail string) string {
 	publisher, name, _ := strings.Cut(strings.TrimPrefix(eventType, "rondo.event."), ".")
-	return strings.TrimSpace(fmt.Sprintf("%-10s %-27s %s", printable(publisher), printable(name), text.Clip(printable(detail), gistLimit)))
+	heading := fmt.Sprintf("%-10s %s", printable(publisher), printable(name))
+	return strings.TrimSpace(fmt.Sprintf("%-38s %s", heading, text.Clip(printable(detail), gistLimit)))
 }
 
 var toneColours = map[words.Tone]colour{

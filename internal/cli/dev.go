@@ -22,18 +22,24 @@ type devCommand struct {
 	retentionSettings
 	orderSettings
 	callSettings
+	mailSettings
 	consoleSettings
 	logSettings
 }
 
 func (c *devCommand) Run(ctx context.Context, term terminal) error {
-	err := stack{
+	mail, err := c.notification(term, c.pace())
+	if err != nil {
+		return err
+	}
+	err = stack{
 		dir:            string(c.Dir),
 		ports:          c.Ports,
 		redeliverAfter: c.RedeliverAfter,
 		retention:      c.retention(),
 		orders:         c.orders(),
 		calls:          c.limits(),
+		mail:           &mail,
 		console:        new(c.console(c.consolePassword())),
 		log:            c.logger(term.err),
 	}.run(ctx, func(ctx context.Context, at endpoints) error {
@@ -60,7 +66,8 @@ Add stock, then place an order:
 
   echo '{"sku": "tea-100g", "quantity": 10}' | %[1]s publish StockReceived%[2]s
 
-  echo '{"order_id": "1", "currency": "JPY", "customer": {"id": "c-1"},
+  echo '{"order_id": "1", "currency": "JPY",
+    "customer": {"id": "c-1", "email": "customer@example.com"},
     "items": [{"sku": "tea-100g", "quantity": 2, "unit_price": 1200}],
     "payment": {"method": "pm_card_visa"},
     "shipping_address": {"name": "Test Customer", "line1": "1-1 Umeda",
@@ -76,13 +83,14 @@ Ctrl-C stops everything and keeps the data.
 
 // welcome writes once, so that no log line lands in the middle.
 func (c *devCommand) welcome(w io.Writer, at endpoints) {
-	const row = "  %-10s  %s\n"
+	const row = "  %-12s  %s\n"
 	var text strings.Builder
 	password := filepath.Join(string(c.Dir), "postgres", "password")
 	fmt.Fprintf(&text, "\nRondo is ready, with its data in %s.\n\n", c.Dir)
 	fmt.Fprintf(&text, row, "NATS", at.nats)
 	fmt.Fprintf(&text, row, "PostgreSQL", at.postgres+" (user rondo, password in "+password+")")
 	fmt.Fprintf(&text, row, "sandbox", at.sandbox+" (stands in for Stripe and the carrier)")
+	fmt.Fprintf(&text, row, "mail", at.sandbox+"/mail (what customers would get)")
 	for _, service := range at.services {
 		where := service.url + "/metrics"
 		if service.name == "console" {

@@ -18,12 +18,13 @@ import (
 const gcPercent = 200
 
 type serveCommand struct {
-	Order     serveOrder     `cmd:"" help:"Accept orders and decide their outcome."`
-	Inventory serveInventory `cmd:"" help:"Keep stock and reserve it for orders."`
-	Payment   servePayment   `cmd:"" help:"Authorise, capture and give back money through Stripe."`
-	Delivery  serveDelivery  `cmd:"" help:"Book, dispatch and cancel parcels with the carrier."`
-	Console   serveConsole   `cmd:"" help:"Show every order in a browser, and let operators act."`
-	Sandbox   serveSandbox   `cmd:"" help:"Stand in for Stripe and the carrier."`
+	Order        serveOrder        `cmd:"" help:"Accept orders and decide their outcome."`
+	Inventory    serveInventory    `cmd:"" help:"Keep stock and reserve it for orders."`
+	Payment      servePayment      `cmd:"" help:"Authorise, capture and give back money through Stripe."`
+	Delivery     serveDelivery     `cmd:"" help:"Book, dispatch and cancel parcels with the carrier."`
+	Notification serveNotification `cmd:"" help:"Mail the customer when an order is completed, dispatched or cancelled."`
+	Console      serveConsole      `cmd:"" help:"Show every order in a browser, and let operators act."`
+	Sandbox      serveSandbox      `cmd:"" help:"Stand in for Stripe, the carrier and a mail server."`
 }
 
 type httpSettings struct {
@@ -123,7 +124,8 @@ func (c *serveConsole) Run(ctx context.Context, term terminal) error {
 }
 
 type serveSandbox struct {
-	SandboxDir folder `default:".rondo/sandbox" help:"Where the sandbox keeps its payments and bookings."`
+	SandboxDir      folder `default:".rondo/sandbox" help:"Where the sandbox keeps its payments, bookings and mail."`
+	SandboxSMTPAddr string `name:"sandbox-smtp-addr" default:"" placeholder:"ADDR" help:"Where to receive mail, such as 127.0.0.1:2525."`
 	httpSettings
 	logSettings
 }
@@ -134,10 +136,17 @@ func (c *serveSandbox) Run(ctx context.Context, term terminal) error {
 		return err
 	}
 	defer listener.Close()
+	var smtp net.Listener
+	if c.SandboxSMTPAddr != "" {
+		if smtp, err = new(net.ListenConfig).Listen(ctx, "tcp", c.SandboxSMTPAddr); err != nil {
+			return fmt.Errorf("--sandbox-smtp-addr (RONDO_SANDBOX_SMTP_ADDR): %w", err)
+		}
+		defer smtp.Close()
+	}
 	providers, err := sandbox.Open(string(c.SandboxDir))
 	if err != nil {
 		return fmt.Errorf("--sandbox-dir (RONDO_SANDBOX_DIR): %w", err)
 	}
 	c.logger(term.err).Info("starting", "service", "sandbox", "http", listener.Addr().String())
-	return runSandbox(ctx, listener, providers)
+	return runSandbox(ctx, listener, smtp, providers)
 }

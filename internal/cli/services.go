@@ -12,6 +12,7 @@ import (
 	"github.com/rondo-saga/rondo/services/console"
 	"github.com/rondo-saga/rondo/services/delivery"
 	"github.com/rondo-saga/rondo/services/inventory"
+	"github.com/rondo-saga/rondo/services/notification"
 	"github.com/rondo-saga/rondo/services/order"
 	"github.com/rondo-saga/rondo/services/payment"
 )
@@ -38,6 +39,12 @@ func deliveryService(config delivery.Config) host.Service {
 	}}
 }
 
+func notificationService(config notification.Config) host.Service {
+	return host.Service{Name: "notification", Run: func(ctx context.Context, node *outbox.Node) error {
+		return notification.Run(ctx, node, config)
+	}}
+}
+
 func consoleService(config console.Config) host.Service {
 	c := console.New(config)
 	return host.Service{Name: "console", Run: c.Run, Pages: c}
@@ -45,8 +52,12 @@ func consoleService(config console.Config) host.Service {
 
 // runSandbox serves providers until ctx ends. It closes them without waiting
 // for the server, because that is what frees the requests that a fault holds.
-func runSandbox(ctx context.Context, listener net.Listener, providers *sandbox.Sandbox) error {
+// It receives no mail if smtp is nil.
+func runSandbox(ctx context.Context, listener, smtp net.Listener, providers *sandbox.Sandbox) error {
 	group, ctx := errgroup.WithContext(ctx)
+	if smtp != nil {
+		group.Go(func() error { return providers.ServeSMTP(ctx, smtp) })
+	}
 	group.Go(func() error {
 		return host.Serve(ctx, listener, host.Monitored(providers))
 	})

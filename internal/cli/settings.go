@@ -86,20 +86,24 @@ type firstUserSettings struct {
 }
 
 type callSettings struct {
-	CallConcurrency count         `default:"32" help:"Provider calls in flight on one replica."`
-	CallTimeout     time.Duration `default:"15s" help:"Limit on one try of a provider call."`
-	CallAttempts    count         `default:"8" help:"Tries of a provider call before a review opens."`
-	CallBackoff     time.Duration `default:"1s" help:"Wait before the second try; it doubles from there."`
-	CallBackoffMax  time.Duration `default:"5m" help:"Longest wait between two tries, and the pace under review."`
+	CallConcurrency count `default:"32" help:"Provider calls in flight on one replica."`
+	CallAttempts    count `default:"8" help:"Tries of a provider call before a review opens."`
+	paceSettings
 }
 
-// limits lets the longest wait cap the first one too.
 func (s callSettings) limits() saga.Limits {
-	return saga.Limits{
-		Concurrency: int(s.CallConcurrency),
-		Timeout:     s.CallTimeout,
-		Attempts:    int(s.CallAttempts),
-		Backoff:     min(s.CallBackoff, s.CallBackoffMax),
-		BackoffMax:  s.CallBackoffMax,
-	}
+	limits := s.pace()
+	limits.Concurrency, limits.Attempts = int(s.CallConcurrency), int(s.CallAttempts)
+	return limits
+}
+
+type paceSettings struct {
+	CallTimeout    time.Duration `default:"15s" help:"Limit on one try of a provider call."`
+	CallBackoff    time.Duration `default:"1s" help:"Wait before the second try; it doubles from there."`
+	CallBackoffMax time.Duration `default:"5m" help:"Longest wait between two tries, and the pace under review."`
+}
+
+// pace lets the longest wait cap the first one too.
+func (s paceSettings) pace() saga.Limits {
+	return saga.Limits{Timeout: s.CallTimeout, Backoff: min(s.CallBackoff, s.CallBackoffMax), BackoffMax: s.CallBackoffMax}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/mail"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/console"
 	"github.com/rondo-saga/rondo/services/delivery"
+	"github.com/rondo-saga/rondo/services/notification"
 	"github.com/rondo-saga/rondo/services/order"
 	"github.com/rondo-saga/rondo/services/payment"
 )
@@ -36,14 +38,16 @@ const (
 // The variables say DEV because Kubernetes sets RONDO_NATS_PORT, and its like,
 // for a Service that is named rondo-nats.
 type ports struct {
-	NATS      port `name:"nats-port" env:"RONDO_DEV_NATS_PORT" default:"4222" help:"The broker's port. As with each port, 0 picks a free one."`
-	Postgres  port `name:"postgres-port" env:"RONDO_DEV_POSTGRES_PORT" default:"0" help:"PostgreSQL's port."`
-	Sandbox   port `name:"sandbox-port" env:"RONDO_DEV_SANDBOX_PORT" default:"0" help:"The sandbox's port."`
-	Order     port `name:"order-port" env:"RONDO_DEV_ORDER_PORT" default:"0" help:"The order service's HTTP port."`
-	Inventory port `name:"inventory-port" env:"RONDO_DEV_INVENTORY_PORT" default:"0" help:"The inventory service's HTTP port."`
-	Payment   port `name:"payment-port" env:"RONDO_DEV_PAYMENT_PORT" default:"0" help:"The payment service's HTTP port."`
-	Delivery  port `name:"delivery-port" env:"RONDO_DEV_DELIVERY_PORT" default:"0" help:"The delivery service's HTTP port."`
-	Console   port `name:"console-port" env:"RONDO_DEV_CONSOLE_PORT" default:"0" help:"The console's port."`
+	NATS         port `name:"nats-port" env:"RONDO_DEV_NATS_PORT" default:"4222" help:"The broker's port. As with each port, 0 picks a free one."`
+	Postgres     port `name:"postgres-port" env:"RONDO_DEV_POSTGRES_PORT" default:"0" help:"PostgreSQL's port."`
+	Sandbox      port `name:"sandbox-port" env:"RONDO_DEV_SANDBOX_PORT" default:"0" help:"The sandbox's port."`
+	SMTP         port `name:"smtp-port" env:"RONDO_DEV_SMTP_PORT" default:"0" help:"The port on which the sandbox receives mail."`
+	Order        port `name:"order-port" env:"RONDO_DEV_ORDER_PORT" default:"0" help:"The order service's HTTP port."`
+	Inventory    port `name:"inventory-port" env:"RONDO_DEV_INVENTORY_PORT" default:"0" help:"The inventory service's HTTP port."`
+	Payment      port `name:"payment-port" env:"RONDO_DEV_PAYMENT_PORT" default:"0" help:"The payment service's HTTP port."`
+	Delivery     port `name:"delivery-port" env:"RONDO_DEV_DELIVERY_PORT" default:"0" help:"The delivery service's HTTP port."`
+	Notification port `name:"notification-port" env:"RONDO_DEV_NOTIFICATION_PORT" default:"0" help:"The notification service's HTTP port."`
+	Console      port `name:"console-port" env:"RONDO_DEV_CONSOLE_PORT" default:"0" help:"The console's port."`
 }
 
 // A stack is the whole of Rondo in this process, on servers of its own.
@@ -55,7 +59,8 @@ type stack struct {
 	retention      outbox.Retention
 	orders         order.Config
 	calls          saga.Limits
-	console        *console.Config // nil leaves it out
+	mail           *notification.Config // nil leaves it out; the stack sets its server and sender
+	console        *console.Config      // nil leaves it out
 	log            *slog.Logger
 }
 
@@ -92,7 +97,18 @@ func (s stack) run(ctx context.Context, use func(context.Context, endpoints) err
 	}
 	defer broker.Stop()
 
-	sandboxURL, stopSandbox, err := s.startSandbox(ctx)
+	var smtp net.Listener
+	if s.mail != nil {
+		if smtp, err = devstack.Listen(int(s.ports.SMTP)); err != nil {
+			return suggestFlag("smtp", err)
+		}
+		defer smtp.Close()
+		s.mail.From, s.mail.Installation = &mail.Address{Name: "Rondo", Address: "shop@example.com"}, "rondo"
+		if s.mail.Server, err = notification.ParseServer("smtp://" + smtp.Addr().String()); err != nil {
+			return err
+		}
+	}
+	sandboxURL, stopSandbox, err := s.startSandbox(ctx, smtp)
 	if err != nil {
 		return err
 	}
@@ -102,7 +118,7 @@ func (s stack) run(ctx context.Context, use func(context.Context, endpoints) err
 }
 
 // startSandbox outlasts ctx, so that the services can finish their calls.
-func (s stack) startSandbox(ctx context.Context) (url string, stop func() error, err error) {
+func (s stack) startSandbox(ctx context.Context, smtp net.Listener) (url string, stop func() error, err error) {
 	listener, err := devstack.Listen(int(s.ports.Sandbox))
 	if err != nil {
 		return "", nil, suggestFlag("sandbox", err)
@@ -113,7 +129,7 @@ func (s stack) startSandbox(ctx context.Context) (url string, stop func() error,
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stopped := make(chan error, 1)
-	go func() { stopped <- runSandbox(ctx, listener, providers) }()
+	go func() { stopped <- runSandbox(ctx, listener, smtp, providers) }()
 	return httpURL(listener), func() error { cancel(); return <-stopped }, nil
 }
 
@@ -128,6 +144,9 @@ func (s stack) members(sandboxURL string) []member {
 		{inventoryService(), s.ports.Inventory},
 		{paymentService(payment.Config{StripeURL: sandboxURL, StripeKey: sandboxKey, Installation: "rondo", Calls: s.calls}), s.ports.Payment},
 		{deliveryService(delivery.Config{CarrierURL: sandboxURL, CarrierKey: sandboxKey, Calls: s.calls}), s.ports.Delivery},
+	}
+	if s.mail != nil {
+		members = append(members, member{notificationService(*s.mail), s.ports.Notification})
 	}
 	if s.console != nil {
 		members = append(members, member{consoleService(*s.console), s.ports.Console})

@@ -103,6 +103,17 @@ func (c *Client) Peaks(ctx context.Context) (Peaks, error) {
 	return send[Peaks](ctx, c, http.MethodGet, "/sandbox/peaks", "")
 }
 
+// Mail returns the mail for a recipient, or all of it if to is empty, oldest first.
+func (c *Client) Mail(ctx context.Context, to string) ([]Mail, error) {
+	return send[[]Mail](ctx, c, http.MethodGet, "/sandbox/mail?to="+url.QueryEscape(to), "")
+}
+
+// SetMailMode says how the mail server behaves from now until a restart.
+func (c *Client) SetMailMode(ctx context.Context, mode MailMode) error {
+	_, err := send[MailMode](ctx, c, http.MethodPut, "/sandbox/mail/mode/"+url.PathEscape(string(mode)), "")
+	return err
+}
+
 // Checkout is a payment that a shop authorises itself.
 type Checkout struct {
 	OrderID  string

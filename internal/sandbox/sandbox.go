@@ -1,4 +1,5 @@
-// Package sandbox stands in for Stripe and for a carrier, on one HTTP handler.
+// Package sandbox stands in for Stripe and for a carrier, on one HTTP handler,
+// and for a mail server.
 //
 // It keeps the providers' side of every order, so that a test can check money
 // and parcels rather than events, and it misbehaves on request: see [Fault].
@@ -7,19 +8,22 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
+	"path/filepath"
 	"sync"
 	"time"
 )
 
 var errClosed = errors.New("the sandbox is closed")
 
-// Sandbox serves Stripe's API and the carrier's under /v1/, and the control
-// API under /sandbox/.
+// Sandbox serves Stripe's API and the carrier's under /v1/, the control API
+// under /sandbox/, and the mail that it has received at /mail.
 type Sandbox struct {
 	mux             *http.ServeMux
 	stripe, carrier provider
 	closed          chan struct{}
+	mailbox         mailbox
 
 	// mu guards the rest. Whoever changes the state flushes before unlocking,
 	// so nobody sees what the journal does not hold.
@@ -44,10 +48,14 @@ func Open(dir string) (*Sandbox, error) {
 		if s.journal, err = openJournal(dir, s.restore); err != nil {
 			return nil, err
 		}
+		if err := s.mailbox.open(filepath.Join(dir, "mail")); err != nil {
+			return nil, errors.Join(fmt.Errorf("read the sandbox's mail: %w", err), s.journal.close())
+		}
 	}
 	s.routeStripe()
 	s.routeCarrier()
 	s.routeControl()
+	s.routeMail()
 	return s, nil
 }
 

@@ -80,6 +80,11 @@ func Gist(e events.Event) string {
 	case events.DispatchFailed:
 		return Because(e.Reason, e.Message)
 
+	case events.MailSent:
+		return e.Kind + " mail"
+	case events.MailFailed:
+		return Because(e.Kind+" mail, "+e.Reason, e.Message)
+
 	case events.PaymentCompensationFailed:
 		return "the money is not given back; review " + e.ReviewID
 	case events.DeliveryCompensationFailed:
@@ -127,7 +132,8 @@ func ToneOf(e events.Event) Tone {
 		return Success
 	case events.OrderRejected, events.OrderCancelled, events.CancellationRefused, events.MessageDeadLettered,
 		events.InventoryReservationFailed, events.PaymentFailed, events.PaymentCaptureFailed, events.DeliveryFailed,
-		events.DispatchFailed, events.PaymentCompensationFailed, events.DeliveryCompensationFailed, events.ReviewOpened:
+		events.DispatchFailed, events.PaymentCompensationFailed, events.DeliveryCompensationFailed, events.ReviewOpened,
+		events.MailFailed:
 		return Refusal
 	case events.OrderCancelling, events.InventoryReleased, events.PaymentVoided, events.PaymentRefunded, events.DeliveryCancelled:
 		return Undoing

@@ -13,7 +13,7 @@ import (
 )
 
 // services are those that can hold a dead letter.
-var services = []string{"order", "inventory", "payment", "delivery", "console"}
+var services = []string{"order", "inventory", "payment", "delivery", "notification", "console"}
 
 // decode answers an invalid order that can be named. Any other bad message is a dead letter.
 func decode(e event.Event) (string, saga.Event, error) {

@@ -26,7 +26,7 @@ const (
 	firstOrderCommand = "docker compose run --rm rondo publish examples/events/first-order.jsonl --wait"
 )
 
-var services = []string{"order", "inventory", "payment", "delivery"}
+var services = []string{"order", "inventory", "payment", "delivery", "notification"}
 
 func TestDocsShowTheTestedCommands(t *testing.T) {
 	for _, page := range []string{"README.md", "docs/compose.md"} {
@@ -81,6 +81,13 @@ func testFirstOrder(t *testing.T, s *stack) {
 			return fmt.Errorf("watch logged no completed order:\n%s", log)
 		}
 		return nil
+	})
+	eventually(t, func() error {
+		mail, err := s.sandbox.Mail(t.Context(), "customer@example.com")
+		if err == nil && len(mail) != 2 {
+			err = fmt.Errorf("the sandbox has %d mails, want the confirmation and the dispatch", len(mail))
+		}
+		return err
 	})
 }
 

@@ -62,6 +62,12 @@ func (s *Stack) Watch(args ...string) *Process {
 	return watch
 }
 
+// Log returns all that one replica has written.
+func (s *Stack) Log(service string, replica int) string {
+	s.tb.Helper()
+	return s.server(service, replica).Output()
+}
+
 // HTTPAddr returns the host and port of one replica.
 func (s *Stack) HTTPAddr(service string, replica int) string {
 	s.tb.Helper()

@@ -57,8 +57,8 @@ func (e Event) key() string {
 	return ""
 }
 
-// reviewID is empty unless the event is about a review.
-func (e Event) reviewID() string {
+// instance tells apart events of one name about one order: it is a review's id or a mail's kind.
+func (e Event) instance() string {
 	switch data := e.Data.(type) {
 	case events.ReviewOpened:
 		return data.ReviewID
@@ -68,6 +68,10 @@ func (e Event) reviewID() string {
 		return data.ReviewID
 	case events.DeliveryCompensationFailed:
 		return data.ReviewID
+	case events.MailSent:
+		return data.Kind
+	case events.MailFailed:
+		return data.Kind
 	}
 	return ""
 }
@@ -184,7 +188,7 @@ var answers = []string{"OrderRejected", "CancellationRefused", "StockChanged", "
 func (s Story) audit() error {
 	names := s.Names()
 	for i, e := range s {
-		same := func(earlier Event) bool { return earlier.Name() == e.Name() && earlier.reviewID() == e.reviewID() }
+		same := func(earlier Event) bool { return earlier.Name() == e.Name() && earlier.instance() == e.instance() }
 		if !slices.Contains(answers, e.Name()) && slices.ContainsFunc(s[:i], same) {
 			return fmt.Errorf("%s was published under two ids: %v", e.Name(), names)
 		}

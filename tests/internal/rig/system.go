@@ -22,12 +22,13 @@ import (
 
 // The names that `rondo serve` takes.
 const (
-	Order     = "order"
-	Inventory = "inventory"
-	Payment   = "payment"
-	Delivery  = "delivery"
-	Console   = "console"
-	Sandbox   = "sandbox"
+	Order        = "order"
+	Inventory    = "inventory"
+	Payment      = "payment"
+	Delivery     = "delivery"
+	Notification = "notification"
+	Console      = "console"
+	Sandbox      = "sandbox"
 )
 
 // Services are those of the saga.
@@ -42,6 +43,7 @@ type Config struct {
 	Env         []string            // NAME=value, for every service
 	ServiceEnv  map[string][]string // by service; wins over Env
 	Console     bool                // run the console too
+	Mail        bool                // run notification too, against the sandbox
 	OwnPostgres bool                // a server that the test may stop, and not the one that all stacks share
 
 	// Route, if set, is called once for each link before its replica starts. It
@@ -51,10 +53,14 @@ type Config struct {
 }
 
 func (c Config) services() []string {
+	services := slices.Clone(Services)
 	if c.Console {
-		return append(slices.Clone(Services), Console)
+		services = append(services, Console)
 	}
-	return Services
+	if c.Mail {
+		services = append(services, Notification)
+	}
+	return services
 }
 
 // quick shortens the waits between tries. The call timeout keeps its default, so
@@ -155,7 +161,16 @@ func (s *system) brokerDir() string { return filepath.Join(s.dir, "nats") }
 
 // serve starts every process at once, and then waits for them all.
 func (s *system) serve(config Config) error {
-	providers, err := s.launch(Sandbox, []string{"RONDO_SANDBOX_DIR=" + filepath.Join(s.dir, Sandbox)})
+	var mail []string
+	if config.Mail {
+		port, err := freePort()
+		if err != nil {
+			return err
+		}
+		addr := fmt.Sprintf("127.0.0.1:%d", port)
+		mail = []string{"RONDO_SANDBOX_SMTP_ADDR=" + addr, "RONDO_SMTP_URL=smtp://" + addr, "RONDO_MAIL_FROM=Tea Shop <shop@example.com>"}
+	}
+	providers, err := s.launch(Sandbox, slices.Concat(mail, []string{"RONDO_SANDBOX_DIR=" + filepath.Join(s.dir, Sandbox)}))
 	if err != nil {
 		return err
 	}
@@ -166,7 +181,7 @@ func (s *system) serve(config Config) error {
 			if err != nil {
 				return err
 			}
-			if _, err := s.launch(service, slices.Concat(wiring, quick, config.Env, config.ServiceEnv[service])); err != nil {
+			if _, err := s.launch(service, slices.Concat(wiring, mail, quick, config.Env, config.ServiceEnv[service])); err != nil {
 				return err
 			}
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // The first lane is for inputs, from the shop or an operator.
-var lanes = []string{"input", "order", "inventory", "payment", "delivery"}
+var sagaLanes = []string{"input", "order", "inventory", "payment", "delivery"}
 
 // The drawing is stretched over the rows, which the style sheet makes all of one height.
 const laneUnits, rowUnits = 10, 10
@@ -40,7 +40,11 @@ type timeline struct {
 }
 
 func drawTimeline(history []store.Event) timeline {
-	t := timeline{Lanes: lanes, Width: laneUnits * len(lanes), Height: rowUnits * len(history), Cut: len(history) == store.MaxHistory}
+	lanes, labels := sagaLanes, sagaLanes
+	if slices.ContainsFunc(history, func(e store.Event) bool { return e.Publisher() == "notification" }) {
+		lanes, labels = append(slices.Clone(lanes), "notification"), append(slices.Clone(lanes), "mail") // its name is too wide
+	}
+	t := timeline{Lanes: labels, Width: laneUnits * len(lanes), Height: rowUnits * len(history), Cut: len(history) == store.MaxHistory}
 	for i := range lanes {
 		t.LaneXs = append(t.LaneXs, laneUnits*i+laneUnits/2)
 	}

@@ -18,7 +18,7 @@ func (s *Store) survey(ctx context.Context) error {
 	for _, service := range []string{"payment", "delivery"} {
 		errs = append(errs, s.surveyOne(ctx, KindReview, service, s.askReviews))
 	}
-	for _, service := range []string{"order", "inventory", "payment", "delivery", "console"} {
+	for _, service := range []string{"order", "inventory", "payment", "delivery", "notification", "console"} {
 		errs = append(errs, s.surveyOne(ctx, KindLetter, service, s.askLetters))
 	}
 	return errors.Join(append(errs, s.adoptOrders(ctx))...)
@@ -98,6 +98,10 @@ func (s *Store) adoptOrders(ctx context.Context) error {
 }
 
 // Silent returns the services that did not give their list when last asked.
+// Notification need not run at all, so it is missed only while it is known to hold something.
 func (s *Store) Silent(ctx context.Context, kind Kind) ([]string, error) {
-	return read(ctx, s, pgx.RowTo[string], `SELECT service FROM surveys WHERE kind = $1 AND NOT answered ORDER BY 1`, kind)
+	return read(ctx, s, pgx.RowTo[string], `
+		SELECT service FROM surveys s WHERE kind = $1 AND NOT answered AND (service <> 'notification'
+			OR EXISTS (SELECT FROM problems p WHERE (p.kind, p.service) = (s.kind, s.service) AND closed_at IS NULL))
+		ORDER BY 1`, kind)
 }

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/mail"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/notification"
+)
+
+type mailSettings struct {
+	MailKinds       mailKinds     `default:"completed,dispatched,cancelled" help:"The kinds of mail to send."`
+	MailLocale      string        `default:"en" help:"The locale of a customer who has none, or one without templates."`
+	MailTemplates   string        `default:"" placeholder:"DIR" help:"Templates that replace or add to the built-in ones."`
+	MailMaxAge      time.Duration `default:"24h" help:"How old an outcome may be, when first heard, and still be mailed."`
+	MailRetryFor    time.Duration `default:"24h" help:"How long a mail is tried before it is given up."`
+	MailEraseAfter  time.Duration `default:"168h" help:"How long an order's e-mail address waits for an outcome or a dispatch, from when it was placed."`
+	MailConcurrency count         `default:"4" help:"Connections to the mail server from one replica."`
+}
+
+// notification leaves the server, the sender and the installation to the caller.
+func (s mailSettings) notification(term terminal, calls saga.Limits) (notification.Config, error) {
+	templates, err := notification.LoadTemplates(s.MailTemplates, s.MailLocale)
+	if err != nil {
+		fmt.Fprintln(term.err, "rondo: --mail-templates (RONDO_MAIL_TEMPLATES) and --mail-locale (RONDO_MAIL_LOCALE):", err)
+		return notification.Config{}, exitStatus(exitUsage)
+	}
+	calls.Concurrency = int(s.MailConcurrency)
+	return notification.Config{
+		Templates: templates, Calls: calls,
+		Policy: notification.Policy{Kinds: s.MailKinds, MaxAge: s.MailMaxAge, RetryFor: s.MailRetryFor, EraseAfter: s.MailEraseAfter},
+	}, nil
+}
+
+type serveNotification struct {
+	serviceSettings
+	SMTPURL      smtpURL      `name:"smtp-url" placeholder:"URL" help:"The mail server, as smtp:// or smtps://, or the sandbox. Required."`
+	MailFrom     sender       `placeholder:"ADDRESS" help:"The sender, such as 'Tea Shop <orders@example.com>'. Required."`
+	Installation installation `default:"rondo" help:"Keeps this installation's Message-IDs apart from another's."`
+	mailSettings
+	paceSettings
+}
+
+func (c *serveNotification) Run(ctx context.Context, term terminal) error {
+	config, err := c.notification(term, c.pace())
+	if err != nil {
+		return err
+	}
+	config.Installation = string(c.Installation)
+	if config.Server, err = notification.ParseServer(string(c.SMTPURL)); err != nil {
+		return err
+	}
+	if config.From, err = mail.ParseAddress(string(c.MailFrom)); err != nil {
+		return err
+	}
+	return c.serve(ctx, term, notificationService(config))
+}
+
+type mailTemplatesCommand struct {
+	Dir string `arg:"" help:"The folder to write them to. No file is overwritten."`
+}
+
+func (c *mailTemplatesCommand) Run(term terminal) error {
+	if err := os.CopyFS(c.Dir, notification.BuiltInTemplates()); err != nil {
+		return err
+	}
+	fmt.Fprintf(term.err, "Edit the templates in %s, and name that folder in RONDO_MAIL_TEMPLATES.\n", c.Dir)
+	return nil
+}
+
+type smtpURL string
+
+func (u smtpURL) check() error {
+	if u == "" {
+		return errMissing
+	}
+	_, err := notification.ParseServer(string(u))
+	return err
+}
+
+type sender string
+
+func (s sender) check() error {
+	if s == "" {
+		return errMissing
+	}
+	if _, err := mail.ParseAddress(string(s)); err != nil {
+		return errors.New("must be one address, such as orders@example.com or Tea Shop <orders@example.com>")
+	}
+	return nil
+}
+
+type mailKinds []string
+
+func (k mailKinds) check() error {
+	if slices.ContainsFunc(k, func(kind string) bool { return !slices.Contains(notification.Kinds(), kind) }) {
+		return fmt.Errorf("must be some of %s", strings.Join(notification.Kinds(), ","))
+	}
+	return nil
+}

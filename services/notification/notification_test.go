@@ -1,0 +1,80 @@
+package notification
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/go-json-experiment/json"
+	"pgregory.net/rapid"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/testbed"
+	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/internal/scenario"
+	"github.com/rondo-saga/rondo/services/internal/storetest"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+func TestScenarios(t *testing.T) {
+	scenario.Run(t, scenario.Service[Book]{
+		Rules: Rules(Policy{Kinds: Kinds(), MaxAge: time.Hour, RetryFor: 2 * time.Minute, EraseAfter: 7 * 24 * time.Hour}),
+		// A script gives an event's time among its fields.
+		Decode: func(e event.Event) (string, saga.Event, error) {
+			var fields struct {
+				Time time.Time `json:"time"`
+			}
+			if err := json.Unmarshal(e.Data(), &fields); err != nil {
+				return "", nil, err
+			}
+			e.SetTime(fields.Time)
+			return decode(e)
+		},
+		Query: func(b *Book, _ saga.State) string {
+			n := b.Get(scenario.OrderID)
+			return fmt.Sprintf("%s, %s, erased: %t", n.OutcomeMail, n.DispatchMail, n.Purchase == nil && n.TrackingNumber == "")
+		},
+	})
+}
+
+func TestAKindCanBeTurnedOff(t *testing.T) {
+	var b Book
+	policy := Policy{Kinds: []string{events.MailDispatched}, MaxAge: time.Hour}
+	created := events.OrderCreated{Order: events.Order{Customer: events.Customer{Email: "a@example.com"}}}
+	var calls []string
+	for _, e := range []saga.Event{created, events.OrderCompleted{}, events.DeliveryDispatched{}} {
+		if fx := policy.decide(&b, saga.Input{Key: "1", Event: news{Event: e}}); fx.Call != nil {
+			calls = append(calls, fx.Call.Name)
+		}
+	}
+	if len(calls) != 1 || calls[0] != events.MailDispatched {
+		t.Errorf("sent %q", calls)
+	}
+}
+
+func TestNoticesRoundTrip(t *testing.T) {
+	storetest.RoundTrip(t, storetest.Table[Book, notice]{
+		Migrations: migrations, Store: notices, Rows: storetest.Whole[notice],
+		Draw: func(t *rapid.T) notice {
+			flag := func() bool { return rapid.Bool().Draw(t, "flag") }
+			text := func() string { return storetest.Text.Draw(t, "text") }
+			number := func() int64 { return rapid.Int64().Draw(t, "number") }
+			states := rapid.SampledFrom([]state{waiting, sending, sent, failed, skipped})
+			n := notice{
+				OutcomeMail: states.Draw(t, "outcome"), DispatchMail: states.Draw(t, "dispatch"),
+				GiveUpAt: storetest.Time.Draw(t, "give up"), EraseAt: storetest.Time.Draw(t, "erase"),
+				Outcome: events.MailCancelled, Reason: reason(text()), Funds: funds(text()), Dispatched: flag(), TrackingNumber: text(),
+			}
+			if !n.EraseAt.IsZero() {
+				n.Purchase = &purchase{
+					Email: text(), Locale: text(), Name: text(), Currency: text(), Total: number(), ShopsIntent: flag(),
+					Items:       []events.Item{{SKU: text(), Name: text(), Quantity: number(), UnitPrice: number(), WeightGrams: number()}},
+					Adjustments: []events.Adjustment{{Label: text(), Amount: number()}},
+				}
+			}
+			return n
+		},
+	})
+}
