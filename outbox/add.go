@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/rondo-saga/rondo/internal/envelope"
+	"github.com/rondo-saga/rondo/internal/telemetry/traceparent"
 )
 
 // outgoing is a row of the outbox.
@@ -39,9 +40,14 @@ func insertArguments(rows []outgoing, delay time.Duration) []any {
 // Add puts an event into the outbox inside an application's own transaction. It
 // is published, at least once, if and only if the transaction commits. That
 // takes a running [Node] on the same database, whose stream holds the event's type.
+// An event that has no traceparent is given that of the span in ctx, if there is one.
 func Add(ctx context.Context, tx pgx.Tx, e event.Event) error {
 	if err := e.Validate(); err != nil {
 		return fmt.Errorf("outbox: %w", err)
+	}
+	if parent := traceparent.Of(ctx); parent != "" && envelope.Extension(e, envelope.TraceParent) == "" {
+		e = e.Clone()
+		e.SetExtension(envelope.TraceParent, parent)
 	}
 	body, err := envelope.Marshal(e)
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"time"
+
+	"github.com/rondo-saga/rondo/internal/telemetry/redact"
 )
 
 // An entry is a message in the committer's queue.
@@ -121,7 +123,7 @@ func (c *committer) transact(ctx context.Context, batch []*entry) (err error) {
 	}
 	defer func() {
 		if p := recover(); p != nil {
-			c.node.log.Error("handler panicked", "panic", p, "stack", string(debug.Stack()))
+			c.node.log.Error("handler panicked", "panic", redact.Panic(p), "stack", string(debug.Stack()))
 			err = fmt.Errorf("handler panicked: %v", p)
 		}
 		tx.end(ctx, err == nil)
@@ -145,6 +147,9 @@ func (c *committer) apply(ctx context.Context, tx *Tx, batch []*entry) error {
 	messages, err := tx.dropRepeats(ctx, batch)
 	if err != nil || len(messages) == 0 {
 		return err
+	}
+	for i, m := range messages {
+		messages[i] = tx.adopt(m)
 	}
 	if r, ok := messages[0].Data.(*request); ok {
 		return c.resolve(ctx, tx, messages[0], r)

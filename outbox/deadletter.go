@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgconn"
+	"go.opentelemetry.io/otel/codes"
 
 	"github.com/rondo-saga/rondo/internal/text"
 )
@@ -50,7 +51,13 @@ func (tx *Tx) storeDeadLetters(ctx context.Context) error {
 		return nil
 	}
 	for _, letter := range tx.letters {
-		d := letter.message.from
+		m := tx.adopt(letter.message)
+		if s, ok := tx.spans[m.Cause.Trace]; ok {
+			s.SetStatus(codes.Error, "dead letter")
+		}
+		d := m.from
+		// A key that no event can hold may be the very fault.
+		key := text.Clip(m.Key, maxErrorBytes)
 		announcement := tx.node.announcement(uuid.Must(uuid.NewV7()).String(), d.subject, letter.cause)
 		// A header can hold any bytes, which URL encoding keeps and JSON would not.
 		header := []byte(url.Values(d.header).Encode())
@@ -67,14 +74,13 @@ func (tx *Tx) storeDeadLetters(ctx context.Context) error {
 				if committed {
 					tx.node.metrics.deadLetters.Inc()
 					// The cause may quote an address, so it stays out of the log.
-					tx.node.log.Warn("dead letter", "dead_letter_id", announcement.ID, "subject", announcement.Subject)
+					tx.node.Log(key, m.Cause).Warn("dead letter", "dead_letter_id", announcement.ID, "subject", announcement.Subject)
 				}
 			})
 			if isAnnouncement(d.subject) {
 				return nil // two services could otherwise answer each other for ever
 			}
-			// A key that no event can hold may be the very fault.
-			return tx.Publish(text.Clip(letter.message.Key, maxErrorBytes), letter.message.Cause, announcement)
+			return tx.Publish(key, m.Cause, announcement)
 		})
 	}
 	return tx.Flush(ctx)

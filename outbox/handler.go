@@ -2,14 +2,12 @@ package outbox
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
-	"regexp"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/rondo-saga/rondo/internal/envelope"
+	"github.com/rondo-saga/rondo/internal/telemetry/traceparent"
 )
 
 // An Event is the data of a CloudEvent. It is encoded as JSON.
@@ -44,7 +42,7 @@ type Subjects struct {
 	Overhears []string
 	// Observes is for a projection, which leaves every bad message to the service
 	// that it is meant for. It overhears all that it hears, and is given an event
-	// that has a known id and other data as a new one.
+	// that has a known id and other data as a new one. It makes no spans.
 	Observes bool
 	// Remembers names those whose inbox rows are never pruned: events that only
 	// their id tells from a repeat, such as one that adds to a count.
@@ -79,22 +77,17 @@ func (m Message) Stored() time.Time {
 type Cause struct {
 	// ID becomes the causationid.
 	ID string
-	// Trace is a W3C traceparent.
+	// Trace is a W3C traceparent. With tracing on, a handler is given that of the message's own span.
 	Trace string
 }
 
-var traceParent = regexp.MustCompile(`^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
-
-// causeOf continues the trace of e, or begins one. e may be the zero Event.
+// causeOf leaves Trace empty unless e names a span. e may be the zero Event.
 func causeOf(e event.Event) Cause {
-	var cause Cause
-	if e.Context != nil {
-		cause = Cause{ID: e.ID(), Trace: envelope.Extension(e, envelope.TraceParent)}
+	if e.Context == nil {
+		return Cause{}
 	}
-	if !traceParent.MatchString(cause.Trace) {
-		var ids [24]byte
-		rand.Read(ids[:])
-		cause.Trace = "00-" + hex.EncodeToString(ids[:16]) + "-" + hex.EncodeToString(ids[16:]) + "-00"
+	if parent := envelope.Extension(e, envelope.TraceParent); traceparent.Valid(parent) {
+		return Cause{ID: e.ID(), Trace: parent}
 	}
-	return cause
+	return Cause{ID: e.ID()}
 }

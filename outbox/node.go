@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
 )
 
 // Config says who a service is and what it is connected to.
@@ -36,6 +37,10 @@ type Config struct {
 	Logger *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
+	// TracerProvider may be nil. Events then pass their traceparent on, and no span is made.
+	TracerProvider trace.TracerProvider
+	// KeyName is what log lines and spans call a message's key. The default is "key".
+	KeyName string
 }
 
 // A Node is one replica of a service: its consumer, its committer and its relay.
@@ -44,6 +49,7 @@ type Node struct {
 	log     *slog.Logger
 	js      jetstream.JetStream
 	metrics *metrics
+	tracer  trace.Tracer // nil if it makes no spans
 	relay   *relay
 	queue   chan *entry
 
@@ -67,6 +73,7 @@ func Open(ctx context.Context, cfg Config) (*Node, error) {
 	cfg.Retention = cfg.Retention.withDefaults()
 	cfg.RedeliverAfter = cmp.Or(cfg.RedeliverAfter, 15*time.Second)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	cfg.KeyName = cmp.Or(cfg.KeyName, "key")
 	js, err := jetstream.New(cfg.NATS, jetstream.WithPublishAsyncTimeout(brokerTimeout), jetstream.WithDefaultTimeout(brokerTimeout))
 	if err != nil {
 		return nil, fmt.Errorf("outbox: %w", err)
@@ -77,6 +84,7 @@ func Open(ctx context.Context, cfg Config) (*Node, error) {
 	if err := n.Migrate(ctx, "outbox", migrations); err != nil {
 		return nil, err
 	}
+	n.measureTables()
 	for pause := n.newPause("waiting for the stream"); ; {
 		stream, err := n.ensureStream(ctx)
 		if err == nil {
@@ -104,6 +112,10 @@ func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
 	c := &committer{node: n, handler: h}
 	if h != nil {
 		c.reader = n.newReader(h)
+		// An observer would double each trace, and begin a second one for an event that has none.
+		if n.cfg.TracerProvider != nil && !c.reader.subjects.Observes {
+			n.tracer = n.cfg.TracerProvider.Tracer(tracerName)
+		}
 	}
 
 	// Each stage feeds the next, so they are stopped in this order.

@@ -40,6 +40,12 @@ func isMessageFault(err error, stillConnected bool) bool {
 	return stillConnected // a value could not be scanned, or a callback refused it
 }
 
+// isRollback reports whether PostgreSQL has said that the transaction failed. FATAL only ends the session.
+func isRollback(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refusal.SeverityUnlocalized == "ERROR"
+}
+
 // An outageError is a failure that is no message's fault. It is waited out.
 type outageError struct{ error }
 

@@ -57,6 +57,11 @@ func (c *committer) resolve(ctx context.Context, tx *Tx, m Message, r *request) 
 func (tx *Tx) closeLetter(m Message, r *request) error {
 	tx.Queue(`UPDATE outbox_dead_letters SET decision = $2, operator = $3, closed_at = now() WHERE id = $1`,
 		r.letterID, r.decision, r.operator)
+	tx.After(func(committed bool) {
+		if committed {
+			tx.node.Log("", m.Cause).Info("dead letter closed", "dead_letter_id", r.letterID, "decision", r.decision)
+		}
+	})
 	return tx.Publish("", m.Cause, deadLetterClosed{
 		eventType: tx.node.subject(tx.node.cfg.Service, "DeadLetterClosed"),
 		ID:        r.letterID, Decision: r.decision, Operator: r.operator,

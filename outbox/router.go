@@ -12,6 +12,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message/router/middleware"
 
 	"github.com/rondo-saga/rondo/internal/envelope"
+	"github.com/rondo-saga/rondo/internal/telemetry/redact"
 )
 
 // consume runs a Watermill router from the subscriber to the committer until
@@ -33,6 +34,7 @@ func (n *Node) consume(ctx context.Context, r *reader) error {
 		g := &gate{ask: intake.Room, room: 1}
 		subscribers = append(subscribers, &subscriber{name: n.cfg.Service + "-intake", subjects: intake.Subjects, pace: func() { g.pass(ctx) }})
 	}
+	n.measureLag(subscribers)
 	n.notConsuming.Store(int32(len(subscribers)))
 	for _, sub := range subscribers {
 		sub.node, sub.reader, sub.stop = n, r, ctx.Done()
@@ -93,7 +95,7 @@ func (q deadLetterQueue) Publish(_ string, messages ...*message.Message) error {
 		d := deliveryOf(m)
 		fault := errors.New(m.Metadata.Get(middleware.ReasonForPoisonedKey))
 		if err := <-q.node.enqueue(Message{Key: d.key, Cause: causeOf(d.event), from: d}, fault); err != nil {
-			q.node.log.Error("cannot store a dead letter; the message will come again", "subject", d.subject, "error", err)
+			q.node.Log(d.key, causeOf(d.event)).Error("cannot store a dead letter; the message will come again", "subject", d.subject, "error", redact.Error(err))
 			return err
 		}
 	}

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/rondo-saga/rondo/internal/envelope"
+	"github.com/rondo-saga/rondo/internal/telemetry/redact"
 )
 
 // A Tx is the transaction of one batch. Statements are queued and sent
@@ -23,6 +25,10 @@ type Tx struct {
 	after   []func(committed bool)
 	hurried bool
 	failure error // of the first Flush that failed
+
+	began   time.Time
+	spans   map[string]span // by traceparent
+	inDoubt bool            // the commit was sent, and may have happened although it failed
 }
 
 // The timeouts make a frozen replica let go of its locks. The planner's
@@ -40,7 +46,7 @@ func (n *Node) begin(ctx context.Context) (*Tx, error) {
 	if err != nil {
 		return nil, outageError{err}
 	}
-	tx := &Tx{node: n, conn: conn, queued: &pgx.Batch{}}
+	tx := &Tx{node: n, conn: conn, queued: &pgx.Batch{}, began: time.Now()}
 	tx.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 	tx.Queue(configureTx)
 	return tx, nil
@@ -102,6 +108,9 @@ func (tx *Tx) Publish(key string, cause Cause, data Event) error {
 		return fmt.Errorf("%s would have %d bytes; the limit is %d", e.Type(), len(body), envelope.MaxBytes)
 	}
 	tx.events = append(tx.events, outgoing{id: id, subject: e.Type(), msgID: e.ID(), body: body})
+	if s, ok := tx.spans[cause.Trace]; ok {
+		s.AddEvent(e.Type())
+	}
 	return nil
 }
 
@@ -109,7 +118,7 @@ func (tx *Tx) Publish(key string, cause Cause, data Event) error {
 // the rest of the batch commits. The message must have changed nothing.
 func (tx *Tx) Reject(m Message, cause error) {
 	if m.from == nil {
-		tx.node.log.Error("the service refused its own input", "key", m.Key, "input", m.Data.EventType(), "error", cause)
+		tx.node.Log(m.Key, m.Cause).Error("the service refused its own input", "input", m.Data.EventType(), "error", redact.Error(cause))
 		return
 	}
 	// Without its inbox row, the event can be put right and sent again under the same id.
@@ -135,7 +144,9 @@ func (tx *Tx) commit(ctx context.Context) error {
 		tx.Queue(insertEvents, insertArguments(tx.events, headStart)...)
 	}
 	tx.Queue(`COMMIT`)
-	return tx.Flush(ctx)
+	err := tx.Flush(ctx)
+	tx.inDoubt = isOutage(err) && !isRollback(err)
+	return err
 }
 
 func (tx *Tx) end(ctx context.Context, committed bool) {
@@ -145,6 +156,9 @@ func (tx *Tx) end(ctx context.Context, committed bool) {
 		_, _ = tx.conn.Exec(ctx, `ROLLBACK`) // if this fails, Release closes the connection
 	}
 	tx.conn.Release()
+	if committed || tx.inDoubt {
+		tx.endSpans(committed)
+	}
 	for _, f := range tx.after {
 		f(committed)
 	}

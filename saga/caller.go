@@ -2,13 +2,13 @@ package saga
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/rondo-saga/rondo/internal/telemetry/redact"
 	"github.com/rondo-saga/rondo/outbox"
 )
 
@@ -23,16 +23,16 @@ const (
 // those of a replica that has died.
 type caller struct {
 	node     *outbox.Node
-	log      *slog.Logger
+	report   *reporter
 	provider Provider
 	limits   Limits
 	slots    slots
 	wake     chan struct{}
 }
 
-func newCaller(node *outbox.Node, provider Provider, limits Limits) *caller {
+func newCaller(node *outbox.Node, provider Provider, calls []CallSpec, limits Limits) *caller {
 	return &caller{
-		node: node, log: node.Config().Logger, provider: provider, limits: limits,
+		node: node, report: newReporter(node, calls), provider: provider, limits: limits,
 		slots: slots{free: limits.Concurrency, worst: rankNew},
 		wake:  make(chan struct{}, 1),
 	}
@@ -43,15 +43,18 @@ func newCaller(node *outbox.Node, provider Provider, limits Limits) *caller {
 func (c *caller) try(a Attempt, cause outbox.Cause, leaseEnd time.Time) {
 	freeSlot := sync.OnceFunc(c.freeSlot)
 	defer freeSlot()
-	ctx, cancel := context.WithTimeout(context.Background(), min(c.limits.Timeout, time.Until(leaseEnd)))
+	ctx, cause := c.report.startSpan(a, cause)
+	ctx, cancel := context.WithTimeout(ctx, min(c.limits.Timeout, time.Until(leaseEnd)))
+	began := time.Now()
 	tried := Try(ctx, c.provider, a)
+	took := time.Since(began)
 	cancel()
-	if tried.Err != nil {
-		c.log.Warn("call has no result yet", "key", a.Key, "call", a.Call, "try", a.Number, "error", clip(tried.Err.Error()))
-	}
+	c.report.ended(ctx, tried, cause)
 	if err := c.node.Submit(outbox.Message{Key: a.Key, Data: returned{tried, freeSlot}, Cause: cause}); err != nil {
-		c.log.Error("cannot record a try; it will be looked up", "key", a.Key, "call", a.Call, "error", err)
+		c.node.Log(a.Key, cause).Error("cannot record a try; it will be looked up", "call", a.Call, "error", redact.Error(err))
+		return
 	}
+	c.report.count(tried, took)
 }
 
 func (c *caller) freeSlot() {
@@ -75,7 +78,7 @@ func (c *caller) run(ctx context.Context) {
 		next, err := c.sweep(ctx)
 		wake := c.wake
 		if err != nil {
-			c.log.Debug("sweep failed", "error", err) // the node reports an outage
+			c.node.Config().Logger.Debug("sweep failed", "error", err) // the node reports an outage
 			next, wake = sweepEvery, nil
 		}
 		select {

@@ -67,14 +67,18 @@ func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.
 			input.freeSlot() // not sooner, so that the instance's next call can have it
 			m.Data = input.Tried
 		case Woken:
-			m.Cause = s.cause()
+			if s.WakeAt.IsZero() {
+				continue // stopped, or fired by another replica
+			}
+			m.Cause.ID = s.CauseID
 		case swept:
 			sweptKeys[m.Key] = true
 			if !s.InFlight || env.Now.Before(s.DueAt) {
 				continue
 			}
-			m.Data, m.Cause = Tried{Attempt: s.Attempt(m.Key), Err: errLost}, s.cause()
+			m.Data, m.Cause.ID = Tried{Attempt: s.Attempt(m.Key), Err: errLost}, s.CauseID
 		}
+		m = tx.Within(cmp.Or(s.Trace, e.traceOf(book, m.Key)), m)
 		env.Cause, env.Jitter = m.Cause, rand.Float64()
 		if err := e.step(tx, book, s, m, env); err != nil {
 			return err
@@ -89,17 +93,52 @@ func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.
 }
 
 func (e *engine[B]) step(tx *outbox.Tx, book *B, s *State, m outbox.Message, env Env) error {
+	review := s.review(m.Key)
 	published, rejection := e.Rules.Step(book, s, m.Key, m.Data, env)
 	if rejection != nil {
 		tx.Reject(m, rejection)
 		return nil // the batch goes on
 	}
+	e.keepTrace(book, m)
+	if s.ReviewID != review.ID {
+		e.caller.report.logReviews(tx, m, review, s.review(m.Key))
+	}
 	for _, ev := range published {
 		if err := tx.Publish(m.Key, m.Cause, ev); err != nil {
 			return err
 		}
+		if e.Published != nil {
+			sent := outbox.Message{Key: m.Key, Data: ev, Cause: m.Cause}
+			tx.After(func(committed bool) {
+				if committed {
+					e.Published(book, sent)
+				}
+			})
+		}
 	}
 	return nil
+}
+
+// traceOf returns the trace that the book has kept for an instance, or "".
+func (e *engine[B]) traceOf(book *B, key string) string {
+	if field := e.traceField(book, key); field != nil {
+		return *field
+	}
+	return ""
+}
+
+// keepTrace notes the trace of the input that began its instance.
+func (e *engine[B]) keepTrace(book *B, m outbox.Message) {
+	if field := e.traceField(book, m.Key); field != nil && *field == "" {
+		*field = m.Cause.Trace
+	}
+}
+
+func (e *engine[B]) traceField(book *B, key string) *string {
+	if e.TraceOf == nil || key == "" {
+		return nil
+	}
+	return e.TraceOf(book, key)
 }
 
 // beginTries begins the calls that are due, as far as there are slots. The rest

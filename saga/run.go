@@ -34,6 +34,14 @@ type Participant[B any] struct {
 	Provider Provider
 	Limits   Limits
 
+	// Published, if set, is given each of the rules' events once it is committed, with
+	// the book as it was saved. It is for metrics and logs, and must not block.
+	Published func(book *B, m outbox.Message)
+	// TraceOf, if set, returns the field in which the book keeps an instance's trace, or nil
+	// before the instance has begun. Inputs from other traces then join that one for
+	// good, and not only while a call or a timer is open.
+	TraceOf func(book *B, key string) *string
+
 	noFastPath bool // for tests: leave every try to the sweeper
 }
 
@@ -58,9 +66,10 @@ func Run[B any](ctx context.Context, node *outbox.Node, p Participant[B], worker
 	if err != nil {
 		return fmt.Errorf("saga: %w", err)
 	}
-	e := &engine[B]{Participant: p, caller: newCaller(node, p.Provider, p.Limits)}
+	e := &engine[B]{Participant: p, caller: newCaller(node, p.Provider, p.Rules.Calls, p.Limits)}
 	workers = append(workers, func(ctx context.Context) { wakeOften(ctx, node) })
 	if len(p.Rules.Calls) > 0 {
+		measureReviews(node, p.Rules.Calls)
 		workers = append(workers, e.caller.run)
 	}
 	return node.Run(ctx, e, workers...)

@@ -1,7 +1,8 @@
 #!/bin/bash
-# Builds local stand-ins for the official Go, NATS and PostgreSQL images, for
-# testing where no registry can be reached, and prints the variables that choose
-# them. Needs Go, Docker, and Debian's busybox, ca-certificates and postgresql.
+# Builds local stand-ins for the official Go, NATS, PostgreSQL, Prometheus and
+# Alertmanager images, for testing where no registry can be reached, and prints
+# the variables that choose them. Needs Go, Docker, and Debian's busybox,
+# ca-certificates, postgresql, prometheus and prometheus-alertmanager.
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "$0")/../.."
@@ -58,8 +59,23 @@ fill_postgres() {
 	install deploy/standins/postgres-entrypoint.sh "$root/usr/local/bin/docker-entrypoint.sh"
 }
 
+fill_prometheus() {
+	add_programs /usr/bin/prometheus
+	mkdir -m 1777 "$root/prometheus"
+}
+
+# Debian's build reads its message templates from files.
+fill_alertmanager() {
+	add_programs /usr/bin/prometheus-alertmanager
+	cp --parents /usr/share/prometheus/alertmanager/*.tmpl "$root"
+	mkdir -m 1777 "$root/alertmanager"
+}
+
 # The tag is a digest of what goes in, so that a second run has nothing to do.
-tag=$({ cat deploy/standins/* go.mod && go version && "$pgbin/postgres" --version; } | sha256sum | cut -c 1-12)
+tag=$({
+	cat deploy/standins/* go.mod && go version && "$pgbin/postgres" --version &&
+		prometheus --version && prometheus-alertmanager --version
+} 2>&1 | sha256sum | cut -c 1-12)
 
 # standin NAME INSTRUCTION... builds one image from fill_NAME.
 standin() {
@@ -78,6 +94,8 @@ standin go 'ENV PATH=/usr/local/go/bin:/bin GOPATH=/go GOCACHE=/go/cache GOPROXY
 standin nats 'ENV PATH=/usr/local/bin:/bin' 'ENTRYPOINT ["nats-server"]'
 standin postgres "ENV PATH=/usr/local/bin:$pgbin:/bin PGDATA=/var/lib/postgresql/data" \
 	'VOLUME /var/lib/postgresql/data' 'ENTRYPOINT ["docker-entrypoint.sh"]' 'CMD ["postgres"]'
+standin prometheus 'USER 65534' 'ENTRYPOINT ["/usr/bin/prometheus"]'
+standin alertmanager 'USER 65534' 'ENTRYPOINT ["/usr/bin/prometheus-alertmanager"]'
 
 # Go's cache is addressed by content, so other builds with these flags can reuse what was compiled here.
 [ ! -d "$gocache" ] || cp -rn "$gocache/." "$(go env GOCACHE)"

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rondo-saga/rondo/internal/telemetry"
 	"github.com/rondo-saga/rondo/outbox"
 )
 
@@ -57,14 +58,17 @@ func New(service Service, config Config) *Host {
 // Run runs the service, with its health checks and metrics on listener, until
 // ctx ends and the service has drained. It waits out an outage of any length.
 func (h *Host) Run(ctx context.Context, listener net.Listener) error {
-	metrics := newRegistry()
+	registry := newRegistry()
+	metrics := prometheus.WrapRegistererWith(prometheus.Labels{"service": h.service.Name},
+		prometheus.WrapRegistererWithPrefix(namespace+"_", registry))
+	metrics.MustRegister(readiness(h.Ready))
 	group, ctx := errgroup.WithContext(ctx)
 
 	// The pages outlast ctx: a failing liveness check would cut the drain short.
 	pagesCtx, closePages := context.WithCancel(context.WithoutCancel(ctx))
 	defer closePages()
 	group.Go(func() error {
-		mux := monitor(h.Ready, metrics)
+		mux := monitor(h.Ready, registry)
 		if h.service.Pages != nil {
 			mux.Handle("/", h.service.Pages)
 		}
@@ -93,6 +97,12 @@ func (h *Host) Ready(ctx context.Context) error {
 }
 
 func (h *Host) run(ctx context.Context, metrics prometheus.Registerer) error {
+	tracing, stopTracing, err := telemetry.StartTracing(ctx, h.clientName(), h.config.Logger)
+	if err != nil {
+		return err
+	}
+	defer stopTracing()
+
 	pool, err := h.connectDatabase(ctx)
 	if err != nil {
 		return err
@@ -114,6 +124,8 @@ func (h *Host) run(ctx context.Context, metrics prometheus.Registerer) error {
 		Retention:      h.config.Retention,
 		Logger:         h.log,
 		Metrics:        metrics,
+		TracerProvider: tracing,
+		KeyName:        "order_id",
 	})
 	if err == nil {
 		h.node.Store(node)

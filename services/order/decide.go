@@ -37,6 +37,7 @@ func (invalidRequest) EventType() string { return events.OrderRequested{}.EventT
 
 func decide(b *Book, in saga.Input, deadline time.Duration) (fx saga.Effects) {
 	o := b.Get(in.Key)
+	status := o.Status
 	switch e := in.Event.(type) {
 	case invalidRequest:
 		fx.Publish(events.OrderRejected{OrderID: in.Key, Reason: events.ReasonInvalid, Errors: e.faults})
@@ -63,6 +64,9 @@ func decide(b *Book, in saga.Input, deadline time.Duration) (fx saga.Effects) {
 		o.Status, fx.StopTimer = events.StatusCancelled, true
 		fx.Publish(events.OrderCancelled{OrderID: in.Key, Reason: o.Reason, FailedStep: o.FailedStep})
 	}
+	if o.Status != status {
+		o.StatusAt = in.Now
+	}
 	return fx
 }
 
@@ -83,6 +87,9 @@ func (o *order) request(requested events.Order, now time.Time, deadline time.Dur
 	case o.Status == "":
 		fx.WakeAt = now.Add(max(0, requested.HoldUntil.Sub(now)) + deadline)
 		o.Status, o.Digest, o.Total, o.Currency = events.StatusPending, digest[:], requested.Total, requested.Currency
+		if o.CreatedAt = now; requested.HoldUntil.After(now) {
+			o.HoldUntil = requested.HoldUntil
+		}
 		fx.Publish(events.OrderCreated{Order: requested})
 	case len(o.Digest) == 0:
 		reject(events.ReasonAlreadyCancelled, "order_id", "was cancelled before this order arrived")
@@ -163,6 +170,6 @@ func (o *order) record(e saga.Event, now time.Time) {
 // fail keeps the first cause. An outcome that has been published does not change.
 func (o *order) fail(step, reason string) {
 	if o.Status != events.StatusCompleted && o.Status != events.StatusCancelled {
-		o.FailedStep, o.Reason = cmp.Or(o.FailedStep, step), cmp.Or(o.Reason, reason, step+"_failed")
+		o.FailedStep, o.Reason = cmp.Or(o.FailedStep, step), cmp.Or(o.Reason, reason, failed(step))
 	}
 }

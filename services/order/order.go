@@ -22,6 +22,14 @@ type order struct {
 	Total    int64  `db:"total"`
 	Currency string `db:"currency"`
 
+	// These only feed the metrics. StatusAt is when the status last changed, and
+	// HoldUntil is zero unless it lay ahead when the order was created.
+	CreatedAt time.Time `db:"created_at"`
+	StatusAt  time.Time `db:"status_at"`
+	HoldUntil time.Time `db:"hold_until"`
+	// Trace is package saga's to fill in.
+	Trace string `db:"trace"`
+
 	// Reason is the first cause to cancel that was heard.
 	Reason         string `db:"reason"`
 	FailedStep     string `db:"failed_step"`
@@ -37,6 +45,14 @@ type order struct {
 
 	// Reviews only feed the query. Closed ones stay, since their opening may be heard later.
 	Reviews []review `db:"reviews"`
+}
+
+// traceOf keeps a late cancellation in its order's trace. A request that is rejected begins no order.
+func traceOf(b *Book, orderID string) *string {
+	if o := b.Get(orderID); o.Status != "" {
+		return &o.Trace
+	}
+	return nil
 }
 
 type review struct {

@@ -45,6 +45,10 @@ func TestOrdersRoundTrip(t *testing.T) {
 				Reason:         storetest.Text.Draw(t, "reason"),
 				FailedStep:     steps.Draw(t, "failed step"),
 				TrackingNumber: storetest.Text.Draw(t, "tracking number"),
+				CreatedAt:      storetest.Time.Draw(t, "created at"),
+				StatusAt:       storetest.Time.Draw(t, "status at"),
+				HoldUntil:      storetest.Time.Draw(t, "hold until"),
+				Trace:          storetest.Text.Draw(t, "trace"),
 			}
 			if o.Status == events.StatusCancelling || o.Status == events.StatusCancelled {
 				o.Reason += events.ReasonRequested

@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/rondo-saga/rondo/internal/telemetry/traceparent"
 	"github.com/rondo-saga/rondo/saga"
 )
 
@@ -13,15 +16,26 @@ import (
 // It follows no redirect, which would turn a POST into a GET.
 func HTTPClient(limits saga.Limits) *http.Client {
 	return &http.Client{
-		Transport: &http.Transport{
+		Transport: traced{&http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			ForceAttemptHTTP2:   true,
 			HTTP2:               &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
 			MaxIdleConnsPerHost: cmp.Or(limits.Concurrency, 32),
 			IdleConnTimeout:     30 * time.Second,
-		},
+		}},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
+}
+
+// traced lets a provider continue the trace of the try that calls it.
+type traced struct{ http.RoundTripper }
+
+func (t traced) RoundTrip(r *http.Request) (*http.Response, error) {
+	if ctx := r.Context(); trace.SpanContextFromContext(ctx).IsValid() {
+		r = r.Clone(ctx)
+		r.Header.Set(traceparent.Header, traceparent.Of(ctx))
+	}
+	return t.RoundTripper.RoundTrip(r)
 }
 
 // RetryAfter reads the header of that name, in seconds or as a date. It is 0 if there is none.

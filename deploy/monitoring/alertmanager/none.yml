@@ -1,0 +1,8 @@
+# Alerts show in Alertmanager, and go no further.
+route:
+  receiver: nobody
+  group_by: [alertname, service]
+  group_wait: 10s
+
+receivers:
+  - name: nobody

@@ -1,0 +1,12 @@
+# RONDO_ALERT_SECRET_FILE holds the URL of an incoming webhook.
+route:
+  receiver: slack
+  group_by: [alertname, service]
+  group_wait: 10s
+
+receivers:
+  - name: slack
+    slack_configs:
+      - api_url_file: /run/secrets/receiver
+        send_resolved: true
+        text: "{{ range .Alerts }}{{ .Annotations.summary }}\n{{ end }}{{ .CommonAnnotations.runbook }}"

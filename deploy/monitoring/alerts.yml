@@ -1,0 +1,131 @@
+# Each alert has an entry in docs/runbook.md and a test in alerts_test.yml.
+#
+# Every replica reports the whole of a gauge that is read from a database or the
+# broker, hence max. Such a gauge is absent while it cannot be read, and
+# last_over_time keeps a restart from resolving its alert.
+groups:
+  - name: rondo-services
+    rules:
+      # The saga needs four services. Any other is missed for a day after it was last seen.
+      - alert: RondoServiceDown
+        expr: |
+          absent(rondo_service_ready{service="order"})
+          or absent(rondo_service_ready{service="inventory"})
+          or absent(rondo_service_ready{service="payment"})
+          or absent(rondo_service_ready{service="delivery"})
+          or (group by (service) (last_over_time(rondo_service_ready[1d])) unless on (service) rondo_service_ready)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No replica of {{ $labels.service }} answers."
+          runbook: docs/runbook.md#rondoservicedown
+
+      - alert: RondoServiceNotReady
+        expr: max by (service) (rondo_service_ready) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No replica of {{ $labels.service }} is ready."
+          runbook: docs/runbook.md#rondoservicenotready
+
+      - alert: RondoReplicaUnhealthy
+        expr: max by (service, instance) (up{job="rondo"} == 0 or rondo_service_ready == 0)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is down or not ready."
+          runbook: docs/runbook.md#rondoreplicaunhealthy
+
+      - alert: RondoGaugeUnreadable
+        expr: |
+          sum by (service, gauge) (increase(rondo_outbox_gauge_failures_total[3m])) > 0
+          and on (service) max by (service) (rondo_service_ready) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} cannot read {{ $labels.gauge }}, so its alert is blind."
+          runbook: docs/runbook.md#rondogaugeunreadable
+
+  - name: rondo-orders
+    rules:
+      # The tries have already run out, or the provider has refused, so there is nothing to wait for.
+      - alert: RondoCompensationFailed
+        expr: max by (service, call) (last_over_time(rondo_saga_open_reviews{call=~"void|refund|cancel"}[1m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service }} cannot {{ $labels.call }} for {{ $value }} order(s)."
+          runbook: docs/runbook.md#rondocompensationfailed
+
+      - alert: RondoReviewOpen
+        expr: max by (service, call) (last_over_time(rondo_saga_open_reviews{call!~"void|refund|cancel"}[1m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} has {{ $value }} review(s) of {{ $labels.call }} open."
+          runbook: docs/runbook.md#rondoreviewopen
+
+      - alert: RondoOrdersStuck
+        expr: max by (status) (last_over_time(rondo_order_stuck_orders[1m])) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} {{ $labels.status }} order(s) make no progress."
+          runbook: docs/runbook.md#rondoordersstuck
+
+      - alert: RondoDeadlinesMissed
+        expr: sum(increase(rondo_order_outcomes_total{reason="deadline"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Orders were cancelled because they took too long.
+          runbook: docs/runbook.md#rondodeadlinesmissed
+
+      - alert: RondoProviderFailing
+        expr: |
+          sum by (service) (increase(rondo_saga_calls_total{result="unknown"}[5m])) >= 5
+          and sum by (service) (rate(rondo_saga_calls_total{result="unknown"}[5m]))
+            > 0.25 * sum by (service) (rate(rondo_saga_calls_total[5m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over a quarter of the calls of {{ $labels.service }} get no result."
+          runbook: docs/runbook.md#rondoproviderfailing
+
+  - name: rondo-messages
+    rules:
+      - alert: RondoDeadLetters
+        expr: max by (service) (last_over_time(rondo_outbox_open_dead_letters[1m])) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} has {{ $value }} dead letter(s) open."
+          runbook: docs/runbook.md#rondodeadletters
+
+      - alert: RondoOutboxDelayed
+        expr: max by (service) (rondo_outbox_unsent_age_seconds) > 60
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Events of {{ $labels.service }} do not reach the broker."
+          runbook: docs/runbook.md#rondooutboxdelayed
+
+      # Far behind, or behind at all and committing nothing.
+      - alert: RondoConsumerBehind
+        expr: |
+          max by (service, consumer) (rondo_outbox_consumer_lag_messages) > 1000
+          or (max by (service, consumer) (rondo_outbox_consumer_lag_messages) > 0
+            and on (service) sum by (service) (rate(rondo_outbox_batch_messages_count[3m])) == 0)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.consumer }} is {{ $value }} message(s) behind."
+          runbook: docs/runbook.md#rondoconsumerbehind
+
+      # A replica that starts together with the broker counts the loss before its first scrape.
+      - alert: RondoStreamLost
+        expr: |
+          group(increase(rondo_outbox_stream_losses_total[15m]) > 0
+            or (rondo_outbox_stream_losses_total > 0 unless rondo_outbox_stream_losses_total offset 15m))
+        labels: {severity: warning}
+        annotations:
+          summary: The broker has lost messages.
+          runbook: docs/runbook.md#rondostreamlost

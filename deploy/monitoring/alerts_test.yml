@@ -1,0 +1,237 @@
+# promtool test rules deploy/monitoring/alerts_test.yml
+# The samples of a series are a minute apart.
+rule_files: [alerts.yml]
+
+tests:
+  - name: a service is down when its last replica goes, or if it never came
+    interval: 1m
+    input_series:
+      - {series: 'rondo_service_ready{service="order", instance="a"}', values: 1x20}
+      - {series: 'rondo_service_ready{service="order", instance="b"}', values: 1x2 stale}
+      - {series: 'rondo_service_ready{service="inventory", instance="a"}', values: 1x20}
+      - {series: 'rondo_service_ready{service="payment", instance="a"}', values: 1x5 stale}
+      - {series: 'rondo_service_ready{service="delivery", instance="a"}', values: _ _ _ 1x17}
+      - {series: 'rondo_service_ready{service="console", instance="a"}', values: 1x5 stale}
+    alert_rule_test:
+      - alertname: RondoServiceDown
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, service: delivery}
+            exp_annotations:
+              summary: No replica of delivery answers.
+              runbook: docs/runbook.md#rondoservicedown
+      - {alertname: RondoServiceDown, eval_time: 6m, exp_alerts: []}
+      - alertname: RondoServiceDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, service: payment}
+            exp_annotations:
+              summary: No replica of payment answers.
+              runbook: docs/runbook.md#rondoservicedown
+          - exp_labels: {severity: critical, service: console}
+            exp_annotations:
+              summary: No replica of console answers.
+              runbook: docs/runbook.md#rondoservicedown
+
+  - name: one bad replica warns, and all of them page
+    interval: 1m
+    input_series:
+      - {series: 'rondo_service_ready{service="order", instance="a"}', values: 1x20}
+      - {series: 'rondo_service_ready{service="order", instance="b"}', values: 0x20}
+      - {series: 'rondo_service_ready{service="payment", instance="c"}', values: 1x9 0x10}
+      - {series: 'up{job="rondo", service="delivery", instance="d"}', values: 0x20}
+      - {series: 'up{job="other", instance="e"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: RondoServiceNotReady, eval_time: 11m, exp_alerts: []}
+      - alertname: RondoServiceNotReady
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, service: payment}
+            exp_annotations:
+              summary: No replica of payment is ready.
+              runbook: docs/runbook.md#rondoservicenotready
+      - {alertname: RondoReplicaUnhealthy, eval_time: 9m, exp_alerts: []}
+      - alertname: RondoReplicaUnhealthy
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, service: order, instance: b}
+            exp_annotations:
+              summary: b is down or not ready.
+              runbook: docs/runbook.md#rondoreplicaunhealthy
+          - exp_labels: {severity: warning, service: delivery, instance: d}
+            exp_annotations:
+              summary: d is down or not ready.
+              runbook: docs/runbook.md#rondoreplicaunhealthy
+
+  - name: a gauge that keeps failing is news only in a service that is ready
+    interval: 1m
+    input_series:
+      - {series: 'rondo_service_ready{service="order", instance="a"}', values: 1x20}
+      - {series: 'rondo_outbox_gauge_failures_total{service="order", gauge="order_stuck_orders"}', values: 0+4x20}
+      - {series: 'rondo_service_ready{service="payment", instance="a"}', values: 0x20}
+      - {series: 'rondo_outbox_gauge_failures_total{service="payment", gauge="order_stuck_orders"}', values: 0+4x20}
+      - {series: 'rondo_service_ready{service="delivery", instance="a"}', values: 1x20}
+      - {series: 'rondo_outbox_gauge_failures_total{service="delivery", gauge="order_stuck_orders"}', values: 0 1x20}
+    alert_rule_test:
+      - {alertname: RondoGaugeUnreadable, eval_time: 5m, exp_alerts: []}
+      - alertname: RondoGaugeUnreadable
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, service: order, gauge: order_stuck_orders}
+            exp_annotations:
+              summary: order cannot read order_stuck_orders, so its alert is blind.
+              runbook: docs/runbook.md#rondogaugeunreadable
+
+  - name: a failed compensation pages at once, counted once, and another review has time to close
+    interval: 1m
+    input_series:
+      - {series: 'rondo_saga_open_reviews{service="payment", call="refund", instance="a"}', values: 0 0 2x20 0x5}
+      - {series: 'rondo_saga_open_reviews{service="payment", call="refund", instance="b"}', values: 0 0 2x20 0x5}
+      - {series: 'rondo_saga_open_reviews{service="payment", call="void", instance="a"}', values: 0x30}
+      - {series: 'rondo_saga_open_reviews{service="payment", call="capture", instance="a"}', values: 1x10 0x20}
+      - {series: 'rondo_saga_open_reviews{service="delivery", call="dispatch", instance="a"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: RondoCompensationFailed, eval_time: 1m, exp_alerts: []}
+      - alertname: RondoCompensationFailed
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, service: payment, call: refund}
+            exp_annotations:
+              summary: payment cannot refund for 2 order(s).
+              runbook: docs/runbook.md#rondocompensationfailed
+      - {alertname: RondoCompensationFailed, eval_time: 24m, exp_alerts: []}
+      - {alertname: RondoReviewOpen, eval_time: 14m, exp_alerts: []}
+      - alertname: RondoReviewOpen
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, service: delivery, call: dispatch}
+            exp_annotations:
+              summary: delivery has 1 review(s) of dispatch open.
+              runbook: docs/runbook.md#rondoreviewopen
+
+  - name: stuck orders
+    interval: 1m
+    input_series:
+      - {series: 'rondo_order_stuck_orders{status="completed"}', values: 0 3x10}
+      - {series: 'rondo_order_stuck_orders{status="pending"}', values: 0 1 0x10}
+    alert_rule_test:
+      - {alertname: RondoOrdersStuck, eval_time: 2m, exp_alerts: []}
+      - alertname: RondoOrdersStuck
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, status: completed}
+            exp_annotations:
+              summary: 3 completed order(s) make no progress.
+              runbook: docs/runbook.md#rondoordersstuck
+
+  - name: a missed deadline is trouble, and a decline is not
+    interval: 1m
+    input_series:
+      - {series: 'rondo_order_outcomes_total{outcome="cancelled", reason="deadline"}', values: 0x5 1x30}
+      - {series: 'rondo_order_outcomes_total{outcome="cancelled", reason="card_declined"}', values: 0+9x35}
+    alert_rule_test:
+      - {alertname: RondoDeadlinesMissed, eval_time: 5m, exp_alerts: []}
+      - alertname: RondoDeadlinesMissed
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Orders were cancelled because they took too long.
+              runbook: docs/runbook.md#rondodeadlinesmissed
+      - {alertname: RondoDeadlinesMissed, eval_time: 25m, exp_alerts: []}
+
+  - name: a provider fails when many calls, and a large share, get no result
+    interval: 1m
+    input_series:
+      - {series: 'rondo_saga_calls_total{service="payment", result="unknown"}', values: 0+10x20}
+      - {series: 'rondo_saga_calls_total{service="payment", result="done"}', values: 0+10x20}
+      - {series: 'rondo_saga_calls_total{service="delivery", result="unknown"}', values: 0+10x20}
+      - {series: 'rondo_saga_calls_total{service="delivery", result="refused"}', values: 0+100x20}
+      - {series: 'rondo_saga_calls_total{service="notification", result="unknown"}', values: 0+0.2x20}
+    alert_rule_test:
+      - {alertname: RondoProviderFailing, eval_time: 4m, exp_alerts: []}
+      - alertname: RondoProviderFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, service: payment}
+            exp_annotations:
+              summary: Over a quarter of the calls of payment get no result.
+              runbook: docs/runbook.md#rondoproviderfailing
+
+  - name: dead letters
+    interval: 1m
+    input_series:
+      - {series: 'rondo_outbox_open_dead_letters{service="order"}', values: 0 0 1x5 0x5}
+    alert_rule_test:
+      - {alertname: RondoDeadLetters, eval_time: 1m, exp_alerts: []}
+      - alertname: RondoDeadLetters
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, service: order}
+            exp_annotations:
+              summary: order has 1 dead letter(s) open.
+              runbook: docs/runbook.md#rondodeadletters
+      - {alertname: RondoDeadLetters, eval_time: 9m, exp_alerts: []}
+
+  - name: an old outbox
+    interval: 1m
+    input_series:
+      - {series: 'rondo_outbox_unsent_age_seconds{service="order"}', values: 0+60x10}
+      - {series: 'rondo_outbox_unsent_age_seconds{service="payment"}', values: 3x10}
+    alert_rule_test:
+      - {alertname: RondoOutboxDelayed, eval_time: 2m, exp_alerts: []}
+      - alertname: RondoOutboxDelayed
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, service: order}
+            exp_annotations:
+              summary: Events of order do not reach the broker.
+              runbook: docs/runbook.md#rondooutboxdelayed
+
+  - name: a consumer is far behind or stands still, and is not merely busy or idle
+    interval: 1m
+    input_series:
+      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order-intake"}', values: 5000x10}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order"}', values: 200x10}
+      - {series: 'rondo_outbox_batch_messages_count{service="order"}', values: 0+500x10}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="payment", consumer="payment"}', values: 3x10}
+      - {series: 'rondo_outbox_batch_messages_count{service="payment"}', values: 7x10}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="delivery", consumer="delivery"}', values: 0x10}
+      - {series: 'rondo_outbox_batch_messages_count{service="delivery"}', values: 7x10}
+    alert_rule_test:
+      - {alertname: RondoConsumerBehind, eval_time: 4m, exp_alerts: []}
+      - alertname: RondoConsumerBehind
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, service: order, consumer: order-intake}
+            exp_annotations:
+              summary: order-intake is 5000 message(s) behind.
+              runbook: docs/runbook.md#rondoconsumerbehind
+          - exp_labels: {severity: warning, service: payment, consumer: payment}
+            exp_annotations:
+              summary: payment is 3 message(s) behind.
+              runbook: docs/runbook.md#rondoconsumerbehind
+
+  - name: a lost stream, also if it was counted before the first scrape
+    interval: 1m
+    input_series:
+      - {series: 'rondo_outbox_stream_losses_total{instance="a"}', values: 0x19 1x60}
+      - {series: 'rondo_outbox_stream_losses_total{instance="b"}', values: _x50 1x30}
+    alert_rule_test:
+      - {alertname: RondoStreamLost, eval_time: 19m, exp_alerts: []}
+      - alertname: RondoStreamLost
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The broker has lost messages.
+              runbook: docs/runbook.md#rondostreamlost
+      - {alertname: RondoStreamLost, eval_time: 40m, exp_alerts: []}
+      - alertname: RondoStreamLost
+        eval_time: 52m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The broker has lost messages.
+              runbook: docs/runbook.md#rondostreamlost
+      - {alertname: RondoStreamLost, eval_time: 70m, exp_alerts: []}

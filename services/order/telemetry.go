@@ -1,0 +1,129 @@
+package order
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/outbox"
+)
+
+// stuckAfter is how long an unfinished order may make no progress outside a hold.
+const stuckAfter = 5 * time.Minute
+
+const (
+	completed = string(events.StatusCompleted)
+	cancelled = string(events.StatusCancelled)
+	rejected  = "rejected"
+	noReason  = "none"
+)
+
+// reasons lists every series of the outcomes. A provider's code can be any
+// text, so one that is not here is counted under the step that failed.
+var reasons = map[string][]string{
+	completed: {noReason},
+	rejected:  {events.ReasonInvalid, events.ReasonOrderIDInUse, events.ReasonAlreadyCancelled},
+	cancelled: {
+		events.ReasonRequested, events.ReasonDeadline, events.ReasonUnknownOrder,
+		events.ReasonOutOfStock, events.ReasonUnknownSKU, events.ReasonIntentMismatch,
+		events.ReasonAuthenticationRequired, events.ReasonGivenUp, "card_declined", "out_of_area",
+		failed(events.StepReserve), failed(events.StepAuthorize), failed(events.StepBook), failed(events.StepCapture),
+	},
+}
+
+func failed(step string) string { return step + "_failed" }
+
+// A reporter tells the metrics and the log how orders end.
+type reporter struct {
+	node     *outbox.Node
+	outcomes *prometheus.CounterVec
+	duration *prometheus.HistogramVec
+}
+
+func newReporter(node *outbox.Node) *reporter {
+	with := promauto.With(node.Config().Metrics)
+	r := &reporter{
+		node: node,
+		outcomes: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "order_outcomes_total", Help: "Orders that were completed or cancelled, and requests that were rejected.",
+		}, []string{"outcome", "reason"}),
+		duration: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "order_duration_seconds", Help: "Time from an order's creation to its outcome, any hold included.",
+			Buckets: []float64{.025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 3600, 86400},
+		}, []string{"outcome", "held"}),
+	}
+	// A series that is born at 1 shows no increase.
+	for outcome, list := range reasons {
+		for _, reason := range list {
+			r.outcomes.WithLabelValues(outcome, reason)
+		}
+	}
+	for _, held := range []string{"true", "false"} {
+		r.duration.WithLabelValues(completed, held)
+		r.duration.WithLabelValues(cancelled, held)
+	}
+	node.Measure(outbox.Gauge{
+		Name: "order_stuck_orders", Help: "Unfinished orders with no progress for five minutes outside a hold.",
+		Labels: []string{"status"}, Read: r.readStuck,
+	})
+	return r
+}
+
+func (r *reporter) published(b *Book, m outbox.Message) {
+	switch e := m.Data.(type) {
+	case events.OrderCompleted:
+		r.ended(b.Get(m.Key), noReason)
+		if r.node.Config().Logger.Enabled(context.Background(), slog.LevelDebug) {
+			r.node.Log(m.Key, m.Cause).Debug("order completed")
+		}
+	case events.OrderCancelled:
+		reason := e.Reason
+		if !slices.Contains(reasons[cancelled], reason) {
+			reason = failed(e.FailedStep)
+		}
+		r.ended(b.Get(m.Key), reason)
+		r.node.Log(m.Key, m.Cause).Info("order cancelled", "reason", reason)
+	case events.OrderRejected:
+		r.outcomes.WithLabelValues(rejected, e.Reason).Inc()
+		r.node.Log(m.Key, m.Cause).Info("order rejected", "reason", e.Reason)
+	case events.OrderCancelling:
+		if e.Reason == events.ReasonDeadline {
+			r.node.Log(m.Key, m.Cause).Warn("order missed its deadline")
+		}
+	}
+}
+
+func (r *reporter) ended(o *order, reason string) {
+	r.outcomes.WithLabelValues(string(o.Status), reason).Inc()
+	if !o.CreatedAt.IsZero() { // an unknown id can be cancelled too
+		held := strconv.FormatBool(!o.HoldUntil.IsZero())
+		r.duration.WithLabelValues(string(o.Status), held).Observe(o.StatusAt.Sub(o.CreatedAt).Seconds())
+	}
+}
+
+// A hold delays only the capture, so an order that stalls before its booking is stuck all the same.
+const countStuck = `
+	SELECT status, coalesce(count, 0) FROM unnest('{pending,cancelling,completed}'::text[]) AS status
+	LEFT JOIN (
+		SELECT status, count(*) FROM orders
+		WHERE unfinished AND created_at < now() - $1::interval AND now() - $1::interval > greatest(
+			status_at, inventory_at, payment_at, delivery_at, CASE WHEN status = 'pending' AND delivery <> '' THEN hold_until END)
+		GROUP BY status) AS stuck USING (status)`
+
+func (r *reporter) readStuck(ctx context.Context, report outbox.Report) error {
+	rows, _ := r.node.Config().DB.Query(ctx, countStuck, stuckAfter)
+	var status string
+	var stuck float64
+	_, err := pgx.ForEachRow(rows, []any{&status, &stuck}, func() error {
+		report(stuck, status)
+		return nil
+	})
+	return err
+}
