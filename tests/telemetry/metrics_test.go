@@ -90,7 +90,7 @@ func testOutcomes(t *testing.T, s *rig.Stack) {
 	await(s, rig.Delivery, `rondo_saga_call_duration_seconds_count{call="book"}`, 3)
 }
 
-func testProblems(t *testing.T, s *rig.Stack) {
+func testProblems(_ *testing.T, s *rig.Stack) {
 	const reviews, letters = `rondo_saga_open_reviews{call="void"}`, "rondo_outbox_open_dead_letters"
 	order, lift := doomed(s)
 	s.Place(order)
@@ -128,19 +128,19 @@ func testStuckOrders(t *testing.T, s *rig.Stack) {
 	s.Await(undoing.OrderID, "InventoryReleased")
 	s.Settle()
 
-	after := func(minutes time.Duration, pending, cancelling, completed float64) {
+	after := func(more time.Duration, pending, cancelling, completed float64) {
 		_, err := s.Database(rig.Order).Exec(t.Context(), `
 			UPDATE orders SET created_at = created_at - $1::interval, status_at = status_at - $1, hold_until = hold_until - $1,
-				inventory_at = inventory_at - $1, payment_at = payment_at - $1, delivery_at = delivery_at - $1`, minutes*time.Minute)
+				inventory_at = inventory_at - $1, payment_at = payment_at - $1, delivery_at = delivery_at - $1`, more)
 		must(t, err)
 		await(s, rig.Order, `rondo_order_stuck_orders{status="pending"}`, pending)
 		await(s, rig.Order, `rondo_order_stuck_orders{status="cancelling"}`, cancelling)
 		await(s, rig.Order, `rondo_order_stuck_orders{status="completed"}`, completed)
 	}
-	after(2, 0, 0, 0)
-	after(4, 2, 1, 1)
-	after(56, 2, 1, 1) // the hold ended two minutes ago
-	after(4, 3, 1, 1)
+	after(2*time.Minute, 0, 0, 0)
+	after(4*time.Minute, 2, 1, 1)
+	after(56*time.Minute, 2, 1, 1) // the hold ended two minutes ago
+	after(4*time.Minute, 3, 1, 1)
 }
 
 func testLag(t *testing.T, s *rig.Stack) {
