@@ -64,7 +64,8 @@ func decide(b *Book, in saga.Input, deadline time.Duration) (fx saga.Effects) {
 		o.Status, fx.StopTimer = events.StatusCancelled, true
 		fx.Publish(events.OrderCancelled{OrderID: in.Key, Reason: o.Reason, FailedStep: o.FailedStep})
 	}
-	if o.Status != status {
+	// Running out of time is no progress: an order that was stuck stays so.
+	if _, expired := in.Event.(saga.Woken); o.Status != status && !expired {
 		o.StatusAt = in.Now
 	}
 	return fx

@@ -104,7 +104,8 @@ func (r *reporter) ended(o *order, reason string) {
 	r.outcomes.WithLabelValues(string(o.Status), reason).Inc()
 	if !o.CreatedAt.IsZero() { // an unknown id can be cancelled too
 		held := strconv.FormatBool(!o.HoldUntil.IsZero())
-		r.duration.WithLabelValues(string(o.Status), held).Observe(o.StatusAt.Sub(o.CreatedAt).Seconds())
+		last := slices.MaxFunc([]time.Time{o.StatusAt, o.InventoryAt, o.PaymentAt, o.DeliveryAt}, time.Time.Compare)
+		r.duration.WithLabelValues(string(o.Status), held).Observe(last.Sub(o.CreatedAt).Seconds())
 	}
 }
 
