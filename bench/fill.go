@@ -37,7 +37,7 @@ func copyings() (all []copying) {
 		all = append(all, copying{services[i], "outbox_inbox", `received_at IS NOT NULL ORDER BY key`, map[string]string{
 			"key": `id_start || substring(key FROM 13)`, "received_at": `placed`,
 		}, history}, copying{services[i], table, `true`, map[string]string{
-			"order_id": `'earlier-' || lpad(n::text, 9, '0')`,
+			"order_id": `'earlier-' || lpad(n::text, 9, '0')`, "created_at": `placed`,
 		}, history}, copying{services[i], "outbox_events", `subject NOT LIKE '%.StockChanged' ORDER BY id`, map[string]string{
 			"id": `(hex_time || substring(id::text FROM 14))::uuid`, "due_at": `placed`, "epoch": `(SELECT epoch FROM outbox_marker)`,
 		}, outboxHistory})

@@ -17,8 +17,8 @@ func Decode(eventType string, data []byte) (Event, error) {
 	}
 	if rest, ok := strings.CutPrefix(eventType, typePrefix); ok {
 		service, name, _ := strings.Cut(rest, ".")
-		// The console calls no provider, so it has dead letters but no reviews.
-		publishes := service != "shop" && (service != "console" || !strings.HasPrefix(name, "Review"))
+		// The console calls no provider, so it has dead letters but no reviews or cases.
+		publishes := service != "shop" && (service != "console" || strings.Contains(name, "DeadLetter"))
 		if decode, ok := serviceDecoders[name]; ok && publishes && checkID(service) == nil {
 			return decode(service, data)
 		}
@@ -34,6 +34,8 @@ var decoders = byType(
 	input(readReviewResolved),
 	input(readReplayRequested),
 	input(readDiscardRequested),
+	input(readCaseResolved),
+	input(readReconciliationRequested),
 
 	own[OrderCreated](),
 	own[OrderRejected](),

@@ -16,7 +16,7 @@ type Event interface {
 }
 
 // Keyed is an event about one order or one SKU. That is every event but
-// those about dead letters.
+// those about dead letters, cases and reconciliation.
 type Keyed interface {
 	Event
 	// Key returns the order id, or the SKU for [StockReceived], [StockCounted]

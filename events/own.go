@@ -49,6 +49,10 @@ func checkOwn(event Event) error {
 		return named("dead_letter_id", checkID(e.DeadLetterID))
 	case DeadLetterClosed:
 		return named("dead_letter_id", checkID(e.DeadLetterID))
+	case CaseOpened:
+		return checkCase(e.CaseID, e.OrderID)
+	case CaseClosed:
+		return checkCase(e.CaseID, e.OrderID)
 	case Keyed:
 		return named("order_id", checkID(e.Key()))
 	}

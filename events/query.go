@@ -43,8 +43,8 @@ const MaxListLimit = 50
 
 // ListQuery asks for one page of a list.
 type ListQuery struct {
-	// After is the last id of the page before: an order's for reviews, a dead
-	// letter's for dead letters.
+	// After is the last id of the page before: an order's for reviews, and
+	// otherwise the dead letter's or the case's own.
 	After string `json:"after,omitzero"`
 	Limit int    `json:"limit,omitzero"`
 }

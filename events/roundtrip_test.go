@@ -65,6 +65,14 @@ var catalogue = []struct {
 	{events.ReviewResolved{}, "console.ReviewResolved", blankReview + `,"decision":"","operator":""}`},
 	{events.ReviewOpened{Service: "payment"}, "payment.ReviewOpened", blankReview + `,"call":"","attempts":0,"error":""}`},
 	{events.ReviewClosed{Service: "delivery"}, "delivery.ReviewClosed", blankReview + `,"call":"","attempts":0,"decision":""}`},
+	{events.CaseResolved{}, "console.CaseResolved", `{"case_id":"","operator":"","note":""}`},
+	{events.CaseOpened{Service: "payment"}, "payment.CaseOpened", `{"case_id":"","kind":"","detail":""}`},
+	{events.CaseClosed{Service: "delivery"}, "delivery.CaseClosed", `{"case_id":"","kind":"","operator":"","note":""}`},
+	{events.ReconciliationRequested{}, "console.ReconciliationRequested", `{}`},
+	{
+		events.ReconciliationFinished{Service: "inventory"},
+		"inventory.ReconciliationFinished", `{"ours":0,"theirs":0,"differences":0,"new_cases":0,"open_cases":0}`,
+	},
 	{events.ReplayRequested{}, "console.ReplayRequested", blankRequest},
 	{events.DiscardRequested{}, "console.DiscardRequested", blankRequest},
 	{events.DeadLetterClosed{Service: "order"}, "order.DeadLetterClosed", `{"dead_letter_id":"","decision":"","operator":""}`},
@@ -134,7 +142,10 @@ func drawEvent(t *rapid.T, zero events.Event) events.Event {
 		makeValid(t, &event.Order)
 	case *events.ReviewResolved:
 		event.Decision = rapid.SampledFrom([]string{"retry", "succeeded", "failed"}).Draw(t, "decision")
-	case *events.MessageDeadLettered, *events.DeadLetterClosed, *events.ReviewOpened, *events.ReviewClosed:
+	case *events.CaseResolved:
+		event.Note = "done: " + event.Note
+	case *events.MessageDeadLettered, *events.DeadLetterClosed, *events.ReviewOpened, *events.ReviewClosed,
+		*events.CaseOpened, *events.CaseClosed, *events.ReconciliationFinished:
 		value.Elem().FieldByName("Service").SetString(rapid.SampledFrom([]string{"order", "payment", "loyalty"}).Draw(t, "service"))
 	}
 	return value.Elem().Interface().(events.Event)

@@ -12,6 +12,15 @@ var serviceDecoders = map[string]func(service string, data []byte) (Event, error
 	"ReviewOpened": func(service string, data []byte) (Event, error) {
 		return decodeOwn(ReviewOpened{Service: service}, data)
 	},
+	"CaseOpened": func(service string, data []byte) (Event, error) {
+		return decodeOwn(CaseOpened{Service: service}, data)
+	},
+	"CaseClosed": func(service string, data []byte) (Event, error) {
+		return decodeOwn(CaseClosed{Service: service}, data)
+	},
+	"ReconciliationFinished": func(service string, data []byte) (Event, error) {
+		return decodeOwn(ReconciliationFinished{Service: service}, data)
+	},
 	"ReviewClosed": func(service string, data []byte) (Event, error) {
 		return decodeOwn(ReviewClosed{Service: service}, data)
 	},

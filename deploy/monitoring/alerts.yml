@@ -129,3 +129,21 @@ groups:
         annotations:
           summary: The broker has lost messages.
           runbook: docs/runbook.md#rondostreamlost
+
+  - name: rondo-reconciliation
+    rules:
+      - alert: RondoCaseOpen
+        expr: max by (service) (last_over_time(rondo_reconcile_open_cases[1m])) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} has {{ $value }} case(s) open."
+          runbook: docs/runbook.md#rondocaseopen
+
+      - alert: RondoReconciliationOverdue
+        expr: max by (service) (last_over_time(rondo_reconcile_age_seconds[1m])) > 2 * max by (service) (rondo_reconcile_interval_seconds) + 3600
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} has not finished a reconciliation for too long."
+          runbook: docs/runbook.md#rondoreconciliationoverdue

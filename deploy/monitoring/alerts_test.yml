@@ -235,3 +235,36 @@ tests:
               summary: The broker has lost messages.
               runbook: docs/runbook.md#rondostreamlost
       - {alertname: RondoStreamLost, eval_time: 70m, exp_alerts: []}
+
+  - name: a case that is closed after a while
+    interval: 1m
+    input_series:
+      - {series: 'rondo_reconcile_open_cases{service="payment"}', values: 0 0 2x5 0x5}
+    alert_rule_test:
+      - {alertname: RondoCaseOpen, eval_time: 1m, exp_alerts: []}
+      - alertname: RondoCaseOpen
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, service: payment}
+            exp_annotations:
+              summary: payment has 2 case(s) open.
+              runbook: docs/runbook.md#rondocaseopen
+      - {alertname: RondoCaseOpen, eval_time: 9m, exp_alerts: []}
+
+  - name: reconciliation is overdue by each service's own interval
+    interval: 1m
+    input_series:
+      - {series: 'rondo_reconcile_age_seconds{service="payment"}', values: 10500+60x30 0+60x10}
+      - {series: 'rondo_reconcile_interval_seconds{service="payment"}', values: 3600x41}
+      - {series: 'rondo_reconcile_age_seconds{service="delivery"}', values: 10500+60x41}
+      - {series: 'rondo_reconcile_interval_seconds{service="delivery"}', values: 21600x41}
+    alert_rule_test:
+      - {alertname: RondoReconciliationOverdue, eval_time: 15m, exp_alerts: []}
+      - alertname: RondoReconciliationOverdue
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, service: payment}
+            exp_annotations:
+              summary: payment has not finished a reconciliation for too long.
+              runbook: docs/runbook.md#rondoreconciliationoverdue
+      - {alertname: RondoReconciliationOverdue, eval_time: 35m, exp_alerts: []}

@@ -33,6 +33,9 @@ type commands struct {
 	Cancel        cancelCommand        `cmd:"" help:"Cancel an order, and wait for the answer."`
 	Reviews       reviewsCommand       `cmd:"" help:"List and decide the provider calls that need a person."`
 	DeadLetters   deadLettersCommand   `cmd:"" help:"List, replay and discard the messages that could not be used."`
+	Reconcile     reconcileCommand     `cmd:"" help:"Compare Rondo's records with the providers' now, and report."`
+	Cases         casesCommand         `cmd:"" help:"List and close the differences that reconciliation has found."`
+	Export        exportCommand        `cmd:"" help:"Write the orders and payments of some days as CSV, for the accounts."`
 	Users         usersCommand         `cmd:"" help:"Add, list, change and remove the console's users."`
 	MailTemplates mailTemplatesCommand `cmd:"" help:"Write the built-in mail templates to a folder, to start your own from."`
 	Load          loadCommand          `cmd:"" help:"Place many test orders on a sandbox stack, and time them."`

@@ -79,6 +79,8 @@ func TestABadSettingIsNamed(t *testing.T) {
 		{"dev", "--mail-max-age", "RONDO_MAIL_MAX_AGE", "0s"},
 		{"serve console", "--stuck-after", "RONDO_STUCK_AFTER", "0s"},
 		{"serve console", "--history-retention", "RONDO_HISTORY_RETENTION", "90d"},
+		{"serve inventory", "--reconcile-every", "RONDO_RECONCILE_EVERY", "0s"},
+		{"serve payment", "--reconcile-look-back", "RONDO_RECONCILE_LOOK_BACK", "14d"},
 		{"users list", "--database-url", "RONDO_DATABASE_URL", ""},
 		{"serve sandbox", "--sandbox-dir", "RONDO_SANDBOX_DIR", ""},
 		{"dev", "--nats-port", "RONDO_DEV_NATS_PORT", "65536"},
@@ -141,7 +143,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	var commands []byte
-	for _, name := range []string{"cli.md", "publish.md", "reviews.md", "dead-letters.md", "console.md"} {
+	for _, name := range []string{"cli.md", "publish.md", "reviews.md", "dead-letters.md", "console.md", "reconciliation.md"} {
 		text, err := os.ReadFile("../../docs/" + name)
 		if err != nil {
 			t.Fatal(err)

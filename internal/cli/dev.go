@@ -22,6 +22,7 @@ type devCommand struct {
 	retentionSettings
 	orderSettings
 	callSettings
+	reconcileSettings
 	mailSettings
 	consoleSettings
 	logSettings
@@ -39,6 +40,7 @@ func (c *devCommand) Run(ctx context.Context, term terminal) error {
 		retention:      c.retention(),
 		orders:         c.orders(),
 		calls:          c.limits(),
+		reconcile:      c.reconcileSettings,
 		mail:           &mail,
 		console:        new(c.console(c.consolePassword())),
 		log:            c.logger(term.err),

@@ -10,6 +10,7 @@ import (
 	"github.com/rondo-saga/rondo/internal/host"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/services/delivery"
+	"github.com/rondo-saga/rondo/services/inventory"
 	"github.com/rondo-saga/rondo/services/payment"
 )
 
@@ -75,10 +76,13 @@ func (c *serveOrder) Run(ctx context.Context, term terminal) error {
 	return c.serve(ctx, term, orderService(c.orders()))
 }
 
-type serveInventory struct{ serviceSettings }
+type serveInventory struct {
+	serviceSettings
+	scheduleSettings
+}
 
 func (c *serveInventory) Run(ctx context.Context, term terminal) error {
-	return c.serve(ctx, term, inventoryService())
+	return c.serve(ctx, term, inventoryService(inventory.Config{ReconcileEvery: c.ReconcileEvery}))
 }
 
 type servePayment struct {
@@ -87,29 +91,37 @@ type servePayment struct {
 	StripeKey    apiKey       `placeholder:"KEY" help:"Stripe's secret key. Required."`
 	Installation installation `default:"rondo" help:"Marks this installation's intents in a shared Stripe account."`
 	callSettings
+	reconcileSettings
 }
 
 func (c *servePayment) Run(ctx context.Context, term terminal) error {
 	return c.serve(ctx, term, paymentService(payment.Config{
-		StripeURL:    string(c.StripeURL),
-		StripeKey:    string(c.StripeKey),
-		Installation: string(c.Installation),
-		Calls:        c.limits(),
+		StripeURL:         string(c.StripeURL),
+		StripeKey:         string(c.StripeKey),
+		Installation:      string(c.Installation),
+		Calls:             c.limits(),
+		ReconcileEvery:    c.ReconcileEvery,
+		ReconcileLookBack: c.ReconcileLookBack,
 	}))
 }
 
 type serveDelivery struct {
 	serviceSettings
-	CarrierURL providerURL `name:"carrier-url" placeholder:"URL" help:"The carrier's API, or the sandbox. Required."`
-	CarrierKey apiKey      `placeholder:"KEY" help:"The carrier's bearer token. Required."`
+	CarrierURL    providerURL `name:"carrier-url" placeholder:"URL" help:"The carrier's API, or the sandbox. Required."`
+	CarrierKey    apiKey      `placeholder:"KEY" help:"The carrier's bearer token. Required."`
+	CarrierShared bool        `default:"false" help:"Others book in this account too, so a booking for an unknown order opens no case."`
 	callSettings
+	reconcileSettings
 }
 
 func (c *serveDelivery) Run(ctx context.Context, term terminal) error {
 	return c.serve(ctx, term, deliveryService(delivery.Config{
-		CarrierURL: string(c.CarrierURL),
-		CarrierKey: string(c.CarrierKey),
-		Calls:      c.limits(),
+		CarrierURL:        string(c.CarrierURL),
+		CarrierKey:        string(c.CarrierKey),
+		CarrierShared:     c.CarrierShared,
+		Calls:             c.limits(),
+		ReconcileEvery:    c.ReconcileEvery,
+		ReconcileLookBack: c.ReconcileLookBack,
 	}))
 }
 

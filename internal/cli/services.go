@@ -23,8 +23,10 @@ func orderService(config order.Config) host.Service {
 	}}
 }
 
-func inventoryService() host.Service {
-	return host.Service{Name: "inventory", Run: inventory.Run}
+func inventoryService(config inventory.Config) host.Service {
+	return host.Service{Name: "inventory", Run: func(ctx context.Context, node *outbox.Node) error {
+		return inventory.Run(ctx, node, config)
+	}}
 }
 
 func paymentService(config payment.Config) host.Service {

@@ -55,6 +55,15 @@ func (s retentionSettings) check() error {
 	return nil
 }
 
+type scheduleSettings struct {
+	ReconcileEvery time.Duration `default:"6h" help:"Time from the end of one scheduled reconciliation to the next."`
+}
+
+type reconcileSettings struct {
+	scheduleSettings
+	ReconcileLookBack time.Duration `default:"336h" help:"How long an order is compared with the provider's records, from when it began."`
+}
+
 type orderSettings struct {
 	OrderDeadline time.Duration `default:"30m" help:"How long an order may stay open, from its creation or its hold_until."`
 	OrderWindow   count         `default:"1000" help:"Orders under way before new ones wait in the stream."`

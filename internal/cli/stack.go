@@ -20,6 +20,7 @@ import (
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/console"
 	"github.com/rondo-saga/rondo/services/delivery"
+	"github.com/rondo-saga/rondo/services/inventory"
 	"github.com/rondo-saga/rondo/services/notification"
 	"github.com/rondo-saga/rondo/services/order"
 	"github.com/rondo-saga/rondo/services/payment"
@@ -59,6 +60,7 @@ type stack struct {
 	retention      outbox.Retention
 	orders         order.Config
 	calls          saga.Limits
+	reconcile      reconcileSettings
 	mail           *notification.Config // nil leaves it out; the stack sets its server and sender
 	console        *console.Config      // nil leaves it out
 	log            *slog.Logger
@@ -139,11 +141,16 @@ type member struct {
 }
 
 func (s stack) members(sandboxURL string) []member {
+	every, lookBack := s.reconcile.ReconcileEvery, s.reconcile.ReconcileLookBack
 	members := []member{
 		{orderService(s.orders), s.ports.Order},
-		{inventoryService(), s.ports.Inventory},
-		{paymentService(payment.Config{StripeURL: sandboxURL, StripeKey: sandboxKey, Installation: "rondo", Calls: s.calls}), s.ports.Payment},
-		{deliveryService(delivery.Config{CarrierURL: sandboxURL, CarrierKey: sandboxKey, Calls: s.calls}), s.ports.Delivery},
+		{inventoryService(inventory.Config{ReconcileEvery: every}), s.ports.Inventory},
+		{paymentService(payment.Config{
+			StripeURL: sandboxURL, StripeKey: sandboxKey, Installation: "rondo", Calls: s.calls, ReconcileEvery: every, ReconcileLookBack: lookBack,
+		}), s.ports.Payment},
+		{deliveryService(delivery.Config{
+			CarrierURL: sandboxURL, CarrierKey: sandboxKey, Calls: s.calls, ReconcileEvery: every, ReconcileLookBack: lookBack,
+		}), s.ports.Delivery},
 	}
 	if s.mail != nil {
 		members = append(members, member{notificationService(*s.mail), s.ports.Notification})

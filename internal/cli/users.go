@@ -35,20 +35,24 @@ Examples:
   rondo users role night-shift viewer`
 }
 
-type usersDatabase struct {
+type consoleDatabase struct {
 	DatabaseURL databaseURL `name:"database-url" placeholder:"URL" help:"The console's database. Required."`
 }
 
-func (d usersDatabase) with(ctx context.Context, use func(*account.Accounts) error) error {
+func (d consoleDatabase) with(ctx context.Context, use func(*account.Accounts) error) error {
+	return d.open(ctx, func(db *pgxpool.Pool) error { return use(account.New(db)) })
+}
+
+func (d consoleDatabase) open(ctx context.Context, use func(*pgxpool.Pool) error) error {
 	pool, err := pgxpool.New(ctx, string(d.DatabaseURL))
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
-	const undefinedTable = "42P01"
-	err = use(account.New(pool))
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == undefinedTable {
-		return errors.New("this database has no users' table: it must be the console's, and `rondo serve console` must have run on it once")
+	const undefinedTable, undefinedColumn = "42P01", "42703"
+	err = use(pool)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && (refusal.Code == undefinedTable || refusal.Code == undefinedColumn) {
+		return errors.New("this database lacks the console's tables: it must be the console's, and `rondo serve console` must have run on it once")
 	}
 	return err
 }
@@ -86,10 +90,10 @@ func (s passwordSource) use(term terminal, set func(password string) error) erro
 
 type userName struct {
 	Name string `arg:"" help:"The user's name."`
-	usersDatabase
+	consoleDatabase
 }
 
-type usersList struct{ usersDatabase }
+type usersList struct{ consoleDatabase }
 
 func (c *usersList) Run(ctx context.Context, term terminal) error {
 	return c.with(ctx, func(accounts *account.Accounts) error {

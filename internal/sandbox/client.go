@@ -120,19 +120,25 @@ type Checkout struct {
 	Amount   int64 // in Stripe's minor units
 	Currency string
 	Method   string // MethodVisa if empty
+	// Installation, if set, marks the intent as Rondo marks its own.
+	Installation string
 }
 
 // Checkout creates an intent that awaits capture, and returns its id. With
 // MethodAuthenticationRequired the intent requires action instead.
 func (c *Client) Checkout(ctx context.Context, p Checkout) (intentID string, err error) {
-	in, err := send[paymentIntent](ctx, c, http.MethodPost, "/v1/payment_intents", url.Values{
+	params := url.Values{
 		"amount":             {strconv.FormatInt(p.Amount, 10)},
 		"currency":           {p.Currency},
 		"payment_method":     {cmp.Or(p.Method, MethodVisa)},
 		"capture_method":     {"manual"},
 		"confirm":            {"true"},
 		"metadata[order_id]": {p.OrderID},
-	}.Encode())
+	}
+	if p.Installation != "" {
+		params.Set("metadata[rondo]", p.Installation)
+	}
+	in, err := send[paymentIntent](ctx, c, http.MethodPost, "/v1/payment_intents", params.Encode())
 	return in.ID, err
 }
 
@@ -149,6 +155,21 @@ func (c *Client) CaptureIntent(ctx context.Context, id string) error {
 // RefundIntent refunds an intent in full, by hand.
 func (c *Client) RefundIntent(ctx context.Context, id string) error {
 	return c.post(ctx, "/v1/refunds", url.Values{"payment_intent": {id}})
+}
+
+// RefundPart refunds some of an intent by hand.
+func (c *Client) RefundPart(ctx context.Context, id string, amount int64) error {
+	return c.post(ctx, "/v1/refunds", url.Values{"payment_intent": {id}, "amount": {strconv.FormatInt(amount, 10)}})
+}
+
+// Book books a parcel by hand, and returns the booking's id.
+func (c *Client) Book(ctx context.Context, orderID string) (bookingID string, err error) {
+	body, err := json.Marshal(Booking{OrderID: orderID, Address: Address{Name: "By hand"}, Items: []Item{{SKU: "parcel", Quantity: 1}}})
+	if err != nil {
+		return "", fmt.Errorf("sandbox: %w", err)
+	}
+	b, err := send[Booking](ctx, c, http.MethodPost, "/v1/bookings", string(body))
+	return b.ID, err
 }
 
 // CancelBooking cancels a booking by hand.
@@ -172,6 +193,9 @@ func send[T any](ctx context.Context, c *Client, method, path, body string) (res
 		return result, fmt.Errorf("sandbox: %w", err)
 	}
 	req.Header.Set("Authorization", "Bearer "+DashboardKey)
+	if path == "/v1/bookings" {
+		req.Header.Set("Idempotency-Key", newID("key"))
+	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
 		return result, fmt.Errorf("sandbox: %w", err)

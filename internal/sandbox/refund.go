@@ -117,7 +117,7 @@ func (s *state) getRefund(c *call, _ *form) {
 func (s *state) listRefunds(c *call, f *form) {
 	in := s.paramIntent(c, f, Lookup)
 	page := newList[*stripeRefund](f)
-	after := f.text("starting_after")
+	since, after := f.integer("created[gte]", 0, 0, math.MaxInt64), f.text("starting_after")
 	c.act = func() reply {
 		rows := s.refunds.rows
 		if in != nil {
@@ -134,7 +134,7 @@ func (s *state) listRefunds(c *call, f *form) {
 			if in != nil && r.API.PaymentIntent != in.API.ID {
 				continue
 			}
-			if !page.add(&r.API) {
+			if r.API.Created < since || !page.add(&r.API) {
 				break
 			}
 			s.settle(s.order(r.OrderID))

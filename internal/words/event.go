@@ -96,6 +96,15 @@ func Gist(e events.Event) string {
 	case events.ReviewClosed:
 		return e.ReviewID + ", " + Closing(e)
 
+	case events.CaseOpened:
+		return e.CaseID + ", " + Because(e.Kind, e.Detail)
+	case events.CaseResolved:
+		return Because(e.CaseID+", "+e.Operator+" closes it", e.Note)
+	case events.CaseClosed:
+		return Because(e.CaseID+", "+e.Operator+" closed it", e.Note)
+	case events.ReconciliationFinished:
+		return Reconciled(e)
+
 	case events.MessageDeadLettered:
 		return e.Error
 	case events.ReplayRequested:
@@ -126,14 +135,14 @@ const (
 func ToneOf(e events.Event) Tone {
 	switch e.(type) {
 	case events.OrderRequested, events.CancellationRequested, events.StockReceived, events.StockCounted,
-		events.ReviewResolved, events.ReplayRequested, events.DiscardRequested:
+		events.ReviewResolved, events.ReplayRequested, events.DiscardRequested, events.CaseResolved, events.ReconciliationRequested:
 		return Input
 	case events.OrderCompleted:
 		return Success
 	case events.OrderRejected, events.OrderCancelled, events.CancellationRefused, events.MessageDeadLettered,
 		events.InventoryReservationFailed, events.PaymentFailed, events.PaymentCaptureFailed, events.DeliveryFailed,
 		events.DispatchFailed, events.PaymentCompensationFailed, events.DeliveryCompensationFailed, events.ReviewOpened,
-		events.MailFailed:
+		events.MailFailed, events.CaseOpened:
 		return Refusal
 	case events.OrderCancelling, events.InventoryReleased, events.PaymentVoided, events.PaymentRefunded, events.DeliveryCancelled:
 		return Undoing

@@ -21,13 +21,14 @@ const maxAnswerBytes = 1 << 20
 
 // carrier is the saga.Provider for the carrier API.
 type carrier struct {
-	bookings string // the collection's URL
-	key      string
-	client   *http.Client
+	bookings  string // the collection's URL
+	key       string
+	client    *http.Client
+	maxAnswer int64 // in bytes
 }
 
 func newCarrier(cfg Config) *carrier {
-	return &carrier{strings.TrimRight(cfg.CarrierURL, "/") + "/v1/bookings", cfg.CarrierKey, wire.HTTPClient(cfg.Calls)}
+	return &carrier{strings.TrimRight(cfg.CarrierURL, "/") + "/v1/bookings", cfg.CarrierKey, wire.HTTPClient(cfg.Calls), maxAnswerBytes}
 }
 
 type booking struct {
@@ -159,7 +160,7 @@ func (c *carrier) send(ctx context.Context, method, target, idempotencyKey strin
 	defer response.Body.Close()
 
 	got := answer{status: response.StatusCode, header: response.Header}
-	got.body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+	got.body, err = io.ReadAll(io.LimitReader(response.Body, c.maxAnswer))
 	return got, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/rondo-saga/rondo/internal/query"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/internal/reconcile"
 	"github.com/rondo-saga/rondo/services/internal/wire"
 )
 
@@ -23,19 +25,21 @@ var deliveries = saga.NewTable[delivery]("deliveries", "order_id")
 type Config struct {
 	CarrierURL, CarrierKey string
 	Calls                  saga.Limits
+	// CarrierShared says that others book in the same account, so that a booking for an unknown order is no case.
+	CarrierShared bool
+	// The time between reconciliations, and how long an order is compared for. The defaults are 6 hours and 14 days.
+	ReconcileEvery, ReconcileLookBack time.Duration
 }
 
 // Run runs the service on node until ctx ends.
 func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
-	db, rules := node.Config().DB, Rules()
-	queries, err := query.Serve(node, query.Handle(events.QueryDelivery, status(db)), wire.Delivery.ListReviews(db, rules.Calls, status(db)))
-	if err != nil {
-		return err
-	}
-	return saga.Run(ctx, node, saga.Participant[Book]{
+	db, rules, api := node.Config().DB, Rules(), newCarrier(cfg)
+	return reconcile.Serve(ctx, node, saga.Participant[Book]{
 		Rules: rules, Decode: wire.Delivery.Decode, Overhears: wire.Decisions, Store: deliveries, Migrations: migrations,
-		Provider: newCarrier(cfg), Limits: cfg.Calls, Unhurried: saga.Types(events.OrderCreated{}),
-	}, queries)
+		Provider: api, Limits: cfg.Calls, Unhurried: saga.Types(events.OrderCreated{}),
+	}, reconcile.Config{
+		Compare: api.books(cfg.CarrierShared).Compare, Every: cfg.ReconcileEvery, LookBack: cfg.ReconcileLookBack, Calls: cfg.Calls,
+	}, query.Handle(events.QueryDelivery, status(db)), wire.Delivery.ListReviews(db, rules.Calls, status(db)))
 }
 
 func status(db *pgxpool.Pool) func(context.Context, events.OrderQuery) (events.StepStatus, error) {

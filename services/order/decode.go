@@ -30,6 +30,13 @@ func decode(e event.Event) (string, saga.Event, error) {
 			err = fmt.Errorf("review_id %q names no service: it must begin with payment- or delivery-", input.ReviewID)
 		}
 		return "", nil, err
+	case events.CaseResolved:
+		if events.CaseService(input.CaseID) == "" {
+			err = fmt.Errorf("case_id %q names no service: it must begin with payment-, delivery- or inventory-", input.CaseID)
+		}
+		return "", nil, err
+	case events.ReconciliationRequested:
+		return "", nil, nil
 	case events.ReplayRequested:
 		return "", nil, checkService(input.Service)
 	case events.DiscardRequested:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/rondo-saga/rondo/internal/query"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/services/internal/reconcile"
 	"github.com/rondo-saga/rondo/services/internal/wire"
 )
 
@@ -25,19 +27,19 @@ type Config struct {
 	// Installation marks this system's intents in a shared account. The default is "rondo".
 	Installation string
 	Calls        saga.Limits
+	// The time between reconciliations, and how long an order is compared for. The defaults are 6 hours and 14 days.
+	ReconcileEvery, ReconcileLookBack time.Duration
 }
 
 // Run runs the service on node until ctx ends.
 func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
-	db, rules := node.Config().DB, Rules()
-	queries, err := query.Serve(node, query.Handle(events.QueryPayment, status(db)), wire.Payment.ListReviews(db, rules.Calls, status(db)))
-	if err != nil {
-		return err
-	}
-	return saga.Run(ctx, node, saga.Participant[Book]{
+	db, rules, api := node.Config().DB, Rules(), newStripe(cfg)
+	return reconcile.Serve(ctx, node, saga.Participant[Book]{
 		Rules: rules, Decode: wire.Payment.Decode, Overhears: wire.Decisions, Store: payments, Migrations: migrations,
-		Provider: newStripe(cfg), Limits: cfg.Calls, Unhurried: saga.Types(events.OrderCreated{}, events.OrderCompleted{}),
-	}, queries)
+		Provider: api, Limits: cfg.Calls, Unhurried: saga.Types(events.OrderCreated{}, events.OrderCompleted{}),
+	}, reconcile.Config{
+		Compare: api.books().Compare, Every: cfg.ReconcileEvery, LookBack: cfg.ReconcileLookBack, Calls: cfg.Calls,
+	}, query.Handle(events.QueryPayment, status(db)), wire.Payment.ListReviews(db, rules.Calls, status(db)))
 }
 
 func status(db *pgxpool.Pool) func(context.Context, events.OrderQuery) (events.StepStatus, error) {

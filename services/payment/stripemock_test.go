@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stripe/stripe-go/v85"
 
@@ -43,6 +44,13 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 	}
 	scenario.NewCall(refund, saved).Lookup(t.Context(), api)
 
+	for _, list := range api.books().Lists {
+		page, err := list(t.Context(), time.Now(), "id_1")
+		if err != nil || page.Last == "" {
+			t.Errorf("a list gave %+v, %v", page, err)
+		}
+	}
+
 	// The control: it does refuse a parameter that Stripe does not have.
 	wrong := &stripe.PaymentIntentCaptureParams{}
 	wrong.AddExtra("amount_to_captrue", "1")
@@ -60,6 +68,8 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		"POST /v1/payment_intents/pi_1/cancel",
 		"POST /v1/refunds",
 		"GET /v1/payment_intents/pi_1",
+		"GET /v1/refunds",
+		"GET /v1/payment_intents",
 		"GET /v1/refunds",
 	}; !slices.Equal(accepted, want) {
 		t.Errorf("accepted %q\nwant %q", accepted, want)

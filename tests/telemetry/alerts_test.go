@@ -66,7 +66,7 @@ func TestRulesRunbookAndMetricsAgree(t *testing.T) {
 		}
 	}
 	exported := find(`(?m)^(rondo_\w+)`, page.String())
-	for _, name := range find(`\b(rondo_(?:service|outbox|saga|order)_\w+)`, manual+runbook) {
+	for _, name := range find(`\b(rondo_(?:service|outbox|saga|order|reconcile)_\w+)`, manual+runbook) {
 		if !slices.Contains(exported, name) && !slices.Contains(exported, name+"_count") {
 			t.Errorf("the docs name %s, which no service exports", name)
 		}

@@ -68,16 +68,16 @@ CREATE TABLE tallies (
 
 CREATE TABLE skus (sku text COLLATE "C" PRIMARY KEY);
 
--- Reviews and dead letters. A closed one stays, since its opening may be heard later.
+-- Reviews, dead letters and cases. A closed one stays, since its opening may be heard later.
 CREATE TABLE problems (
-    kind         text NOT NULL CHECK (kind IN ('review', 'letter')),
+    kind         text NOT NULL CHECK (kind IN ('review', 'letter', 'case')),
     id           text COLLATE "C" NOT NULL,
     service      text NOT NULL,
-    topic        text NOT NULL DEFAULT '', -- the call, or the subject
+    topic        text NOT NULL DEFAULT '', -- the call, the subject, or the kind of case
     cause        text NOT NULL DEFAULT '', -- the error, less what differs from order to order
     error        text NOT NULL DEFAULT '',
     order_id     text COLLATE "C" NOT NULL DEFAULT '',
-    provider_ref text NOT NULL DEFAULT '',
+    provider_ref text NOT NULL DEFAULT '', -- or a case's SKU
     attempts     bigint NOT NULL DEFAULT 0,
     opened_at    timestamptz,
     told_at      timestamptz, -- when the error was current

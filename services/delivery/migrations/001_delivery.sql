@@ -9,6 +9,8 @@ CREATE TABLE deliveries (
     parcel          json,
     booking         text NOT NULL,
     tracking_number text NOT NULL,
+    created_at      timestamptz NOT NULL DEFAULT now(), -- for reconciliation's look-back
     CHECK (state NOT IN ('booked', 'dispatched', 'cancelled') OR booking <> ''),
     CONSTRAINT dispatched_after_the_outcome CHECK (state <> 'dispatched' OR completed)
 ) WITH (fillfactor = 80);
+CREATE INDEX deliveries_created ON deliveries (created_at);

@@ -15,5 +15,7 @@ CREATE TABLE payments (
     intent      text NOT NULL,
     shop_intent boolean NOT NULL,
     hold_until  timestamptz,
+    created_at  timestamptz NOT NULL DEFAULT now(), -- for reconciliation's look-back
     CONSTRAINT money_has_an_intent CHECK (state NOT IN ('authorized', 'captured') OR amount = 0 OR intent <> '')
 ) WITH (fillfactor = 80);
+CREATE INDEX payments_created ON payments (created_at);

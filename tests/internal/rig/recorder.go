@@ -53,11 +53,15 @@ func (e Event) key() string {
 		return data.DeadLetterID
 	case events.DeadLetterClosed:
 		return data.DeadLetterID
+	case events.CaseOpened:
+		return data.OrderID
+	case events.CaseClosed:
+		return data.OrderID
 	}
 	return ""
 }
 
-// instance tells apart events of one name about one order: it is a review's id or a mail's kind.
+// instance tells apart events of one name about one order: it is a review's or a case's id, or a mail's kind.
 func (e Event) instance() string {
 	switch data := e.Data.(type) {
 	case events.ReviewOpened:
@@ -68,6 +72,10 @@ func (e Event) instance() string {
 		return data.ReviewID
 	case events.DeliveryCompensationFailed:
 		return data.ReviewID
+	case events.CaseOpened:
+		return data.CaseID
+	case events.CaseClosed:
+		return data.CaseID
 	case events.MailSent:
 		return data.Kind
 	case events.MailFailed:
@@ -182,7 +190,7 @@ func (r *recorder) audit() error {
 }
 
 // answers reply to one request each, so a story may have several.
-var answers = []string{"OrderRejected", "CancellationRefused", "StockChanged", "MessageDeadLettered", "DeadLetterClosed"}
+var answers = []string{"OrderRejected", "CancellationRefused", "StockChanged", "MessageDeadLettered", "DeadLetterClosed", "ReconciliationFinished"}
 
 // audit checks that nothing happened twice, and that there is one outcome at most.
 func (s Story) audit() error {

@@ -16,7 +16,7 @@ import (
 	"github.com/rondo-saga/rondo/services/console/internal/store"
 )
 
-const maxNoteLength = 1000
+const maxNoteLength = events.MaxNoteLength
 
 // verbWords are a verb's names. The log uses the button's too, since a decision may be refused.
 type verbWords struct {
@@ -33,6 +33,10 @@ var verbs = map[store.Verb]verbWords{
 	store.Failed:  {"Give up", "Give up all", "review", "Rondo stops trying.", true},
 	store.Replay:  {"Replay", "Replay all", "dead letter", "The service handles the message again, against today's state.", false},
 	store.Discard: {"Discard", "Discard all", "dead letter", "The message never takes effect.", true},
+	store.Close: {
+		"Close case", "Close all", "case",
+		"Nothing changes at a provider or in the order, and the same difference opens no other case.", true,
+	},
 	store.Cancel: {
 		"Cancel order", "Cancel all", "order",
 		"Stock, money and booking are all given back. An order that completes first is left as it is.", true,
@@ -162,14 +166,14 @@ func (s *Site) confirmPage(v *visit, verb store.Verb, ids []string, fault string
 	targets = targets[:min(len(targets), store.MaxTargets)]
 	view.Sample = targets[:min(len(targets), 5)]
 	view.Count, view.Others = int64(len(targets)), int64(len(targets)-len(view.Sample))
-	var calls []string
+	var topics []string
 	for _, t := range targets {
 		view.Encoded = append(view.Encoded, url.QueryEscape(t.ID))
-		if verb.Kind() == store.KindReview && !slices.Contains(calls, t.Topic) {
-			calls = append(calls, t.Topic)
-			guide := words.GuideFor(t.Topic)
-			if view.Checks = append(view.Checks, guide.Check); view.Grave {
-				view.Assertions = append(view.Assertions, guide.Meaning(string(verb)))
+		if kind := verb.Kind(); (kind == store.KindReview || kind == store.KindCase) && !slices.Contains(topics, t.Topic) {
+			topics = append(topics, t.Topic)
+			view.Checks = append(view.Checks, advice(store.Group{Kind: kind, Topic: t.Topic}))
+			if view.Grave && kind == store.KindReview {
+				view.Assertions = append(view.Assertions, words.GuideFor(t.Topic).Meaning(string(verb)))
 			}
 		}
 	}

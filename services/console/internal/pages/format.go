@@ -19,7 +19,7 @@ import (
 var functions = template.FuncMap{
 	"link":    link,
 	"money":   words.Money,
-	"guide":   words.GuideFor,
+	"advice":  advice,
 	"number":  number,
 	"capped":  capped,
 	"counted": counted,

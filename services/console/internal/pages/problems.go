@@ -32,6 +32,11 @@ var (
 		"Messages that a service could not use. Each is kept until someone replays or discards it.",
 		"Every message has taken effect or had its answer.",
 	}
+	cases = shelf{
+		store.KindCase, "/cases", "Cases", "case",
+		"Differences that reconciliation found at Stripe, at the carrier or in the stock. Put each right there, then close it.",
+		"No difference that reconciliation has found is waiting for a person.",
+	}
 )
 
 const letterAdvice = "Replay once the cause has passed. A malformed message will only fail again: have it sent anew, and discard this one."
@@ -39,6 +44,9 @@ const letterAdvice = "Replay once the cause has passed. A malformed message will
 func advice(g store.Group) string {
 	if g.Kind == store.KindLetter {
 		return letterAdvice
+	}
+	if g.Kind == store.KindCase {
+		return words.CaseCheck(g.Topic)
 	}
 	return words.GuideFor(g.Topic).Check
 }

@@ -57,6 +57,9 @@ func (s *Site) routes() []route {
 		{get, "/reviews", account.Viewer, s.problems(reviews)},
 		{get, "/dead-letters", account.Viewer, s.problems(letters)},
 		{get, "/dead-letter", account.Viewer, s.letter},
+		{get, "/cases", account.Viewer, s.problems(cases)},
+		{get, "/export", account.Viewer, s.exportForm},
+		{get, "/export.csv", account.Viewer, s.download},
 		{get, "/stock", account.Viewer, s.stock},
 		{get, "/audit", account.Viewer, s.audit},
 		{get, "/action", account.Viewer, s.action},
@@ -114,7 +117,7 @@ func (v *visit) mayAct() bool { return v.user.Role == account.Operator }
 // with returns the page's own address, with some parameters changed.
 func (v *visit) with(pairs ...string) string { return address(v.URL.Path, v.URL.Query(), pairs...) }
 
-// A page is a handler's answer: a template with its data, or a redirect.
+// A page is a handler's answer: a template with its data, a redirect, or a download.
 type page struct {
 	template string
 	Title    string
@@ -123,6 +126,7 @@ type page struct {
 	Data     any
 	status   int
 	redirect string
+	stream   func(context.Context) // takes as long as it needs
 }
 
 // A refusal is an error that is the visitor's to read.
@@ -149,6 +153,10 @@ func (s *Site) serve(r route, w http.ResponseWriter, request *http.Request) {
 	}
 	if p.redirect != "" {
 		http.Redirect(w, request, p.redirect, http.StatusSeeOther)
+		return
+	}
+	if p.stream != nil {
+		p.stream(request.Context())
 		return
 	}
 	s.render(v, p)

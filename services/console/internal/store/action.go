@@ -28,10 +28,12 @@ const (
 	Replay    Verb = "replay"
 	Discard   Verb = "discard"
 	Cancel    Verb = "cancel"
+	Close     Verb = "close"
 )
 
 var kinds = map[Verb]Kind{
 	Retry: KindReview, Succeeded: KindReview, Failed: KindReview, Replay: KindLetter, Discard: KindLetter, Cancel: KindOrder,
+	Close: KindCase,
 }
 
 // Kind returns what the verb acts on, or "" if it is no verb.
@@ -42,10 +44,13 @@ func (g Group) Verbs() []Verb {
 	if g.Kind == KindLetter {
 		return []Verb{Replay, Discard}
 	}
+	if g.Kind == KindCase {
+		return []Verb{Close}
+	}
 	return column(words.GuideFor(g.Topic).Decisions(), func(decision *string) Verb { return Verb(*decision) })
 }
 
-// A Target is a review, a dead letter or an order that a verb can act on.
+// A Target is a review, a dead letter, a case or an order that a verb can act on.
 type Target struct{ ID, OrderID, Service, Topic string }
 
 // Targets returns those of the ids that the verb can act on now.
@@ -72,6 +77,8 @@ func (d Decision) event(t Target) events.Event {
 	switch d.Verb {
 	case Cancel:
 		return events.CancellationRequested{OrderID: t.ID, Note: d.Note}
+	case Close:
+		return events.CaseResolved{CaseID: t.ID, Operator: d.Operator, Note: d.Note}
 	case Replay:
 		return events.ReplayRequested{Service: t.Service, DeadLetterID: t.ID, Operator: d.Operator}
 	case Discard:

@@ -88,6 +88,10 @@ func keepDecisions(tx *outbox.Tx, heard []*Event) {
 		switch data := e.Data.(type) {
 		case events.ReviewResolved:
 			a.Verb, a.Target, a.Operator, a.Note = Verb(data.Decision), data.ReviewID, data.Operator, data.Note
+		case events.CaseResolved:
+			a.Verb, a.Target, a.Operator, a.Note = Close, data.CaseID, data.Operator, data.Note
+		case events.CaseClosed:
+			answers = append(answers, answer{e.CausationID, "", false, e.At})
 		case events.ReplayRequested:
 			a.Verb, a.Target, a.Operator = Replay, data.DeadLetterID, data.Operator
 		case events.DiscardRequested:

@@ -70,6 +70,10 @@ func (*Store) Decode(e event.Event) (string, outbox.Event, error) {
 	case events.StockChanged:
 	case events.MessageDeadLettered:
 		heard.OrderID = clip(e.Subject())
+	case events.CaseOpened:
+		heard.OrderID = data.OrderID
+	case events.CaseClosed:
+		heard.OrderID = data.OrderID
 	case events.Keyed:
 		heard.OrderID = data.Key()
 	}

@@ -228,6 +228,8 @@ func references(e events.Event) []string {
 		return []string{e.ProviderRef}
 	case events.ReviewOpened:
 		return []string{e.ProviderRef}
+	case events.CaseOpened:
+		return []string{e.ProviderRef}
 	case events.DeliveryScheduled:
 		return []string{e.ProviderRef, e.TrackingNumber}
 	case events.DeliveryCancelled:

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -18,10 +19,11 @@ import (
 // A Kind is what an action is about.
 type Kind string
 
-// The kinds. Reviews and dead letters are problems.
+// The kinds. Reviews, dead letters and cases are problems.
 const (
 	KindReview Kind = "review"
 	KindLetter Kind = "letter"
+	KindCase   Kind = "case"
 	KindOrder  Kind = "order"
 )
 
@@ -29,17 +31,17 @@ const (
 type Group struct {
 	Kind    Kind
 	Service string
-	Topic   string // the call, or the subject
+	Topic   string // the call, the subject, or the kind of case
 	Cause   string
 }
 
-// A Problem is an open review or dead letter.
+// A Problem is an open review, dead letter or case.
 type Problem struct {
 	Group
 	ID          string
 	Error       string
 	OrderID     string
-	ProviderRef string
+	ProviderRef string // or a case's SKU
 	Attempts    int
 	OpenedAt    time.Time
 	ToldAt      time.Time
@@ -57,6 +59,9 @@ var (
 
 // causeOf leaves out what differs between errors that have the same cause.
 func causeOf(p *Problem) string {
+	if p.Kind == KindCase { // its kind is its cause
+		return ""
+	}
 	cause := particulars.ReplaceAllStringFunc(p.Error, func(word string) string {
 		if p.Kind == KindReview && httpStatus.MatchString(word) {
 			return word
@@ -104,6 +109,13 @@ type closing struct {
 	at                              time.Time
 }
 
+func caseProblem(service, id string, d events.Difference, openedAt time.Time) Problem {
+	return Problem{
+		Group: Group{Kind: KindCase, Service: service, Topic: d.Kind}, ID: id, Error: d.Detail,
+		OrderID: d.OrderID, ProviderRef: cmp.Or(d.ProviderRef, d.SKU), OpenedAt: openedAt, ToldAt: openedAt,
+	}
+}
+
 func keepProblems(tx *outbox.Tx, heard []*Event) {
 	var open []Problem
 	var closed []closing
@@ -118,6 +130,10 @@ func keepProblems(tx *outbox.Tx, heard []*Event) {
 			p.Group = Group{Kind: KindLetter, Service: data.Service, Topic: data.Subject}
 			p.ID, p.Error = data.DeadLetterID, data.Error
 			open = append(open, p)
+		case events.CaseOpened:
+			open = append(open, caseProblem(data.Service, data.CaseID, data.Difference, e.At))
+		case events.CaseClosed:
+			closed = append(closed, closing{KindCase, data.CaseID, data.Service, string(Close), data.Operator, e.At})
 		case events.ReviewClosed:
 			closed = append(closed, closing{KindReview, clip(data.ReviewID), data.Service, data.Decision, data.Operator, e.At})
 		case events.DeadLetterClosed:
@@ -154,7 +170,7 @@ func (s *Store) Causes(ctx context.Context, kind Kind) ([]Cause, error) {
 		GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, 6, 4 LIMIT $2`, kind, PageSize+1)
 }
 
-// Problems returns those of a group whose ids come after the given one. Both services' ids sort by age.
+// Problems returns those of a group whose ids come after the given one. Ids sort by age.
 func (s *Store) Problems(ctx context.Context, g Group, after string, limit int) ([]Problem, error) {
 	return read(ctx, s, pgx.RowToStructByPos[Problem],
 		selectProblems+`(kind, service, topic, cause) = ($1, $2, $3, $4) AND id > $5 ORDER BY id LIMIT $6`,

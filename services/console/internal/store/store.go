@@ -42,7 +42,7 @@ func (s *Store) Workers() []outbox.Worker {
 	return []outbox.Worker{
 		s.Every("settle actions", 500*time.Millisecond, s.settle),
 		s.Every("probe orders", time.Second, s.probe),
-		s.Every("survey reviews and dead letters", 15*time.Second, s.survey),
+		s.Every("survey problems", 15*time.Second, s.survey),
 		s.Every("prune", min(s.EraseAfter/10, s.History/10, time.Minute), s.prune),
 	}
 }

@@ -21,6 +21,9 @@ func (s *Store) survey(ctx context.Context) error {
 	for _, service := range []string{"order", "inventory", "payment", "delivery", "notification", "console"} {
 		errs = append(errs, s.surveyOne(ctx, KindLetter, service, s.askLetters))
 	}
+	for _, service := range events.Reconcilers() {
+		errs = append(errs, s.surveyOne(ctx, KindCase, service, s.askCases))
+	}
 	return errors.Join(append(errs, s.adoptOrders(ctx))...)
 }
 
@@ -50,6 +53,17 @@ func (s *Store) askLetters(ctx context.Context, service, after string) (open []P
 		})
 		if page.HasMore {
 			next = l.DeadLetterID
+		}
+	}
+	return open, next, err
+}
+
+func (s *Store) askCases(ctx context.Context, service, after string) (open []Problem, next string, _ error) {
+	page, err := ask[events.Cases](ctx, s, events.QueryCases(service), events.ListQuery{After: after})
+	for _, c := range page.Cases {
+		open = append(open, caseProblem(service, c.CaseID, c.Difference, c.OpenedAt))
+		if page.HasMore {
+			next = c.CaseID
 		}
 	}
 	return open, next, err

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/rondo-saga/rondo/services/console/export"
+)
+
+type exportCommand struct {
+	From string `env:"-" required:"" placeholder:"DATE" help:"The first day, in UTC, such as 2026-12-01."`
+	To   string `env:"-" required:"" placeholder:"DATE" help:"The last day, which is included."`
+	consoleDatabase
+}
+
+func (exportCommand) Help() string {
+	return `It reads the console's database, and so reaches back as far as the console's history.
+
+Example:
+
+  rondo export --from 2026-12-01 --to 2026-12-31 > december.csv`
+}
+
+func (c *exportCommand) check() error {
+	if _, err := export.ParseDays(c.From, c.To); err != nil {
+		return fmt.Errorf("--from and --to: %w", err)
+	}
+	return nil
+}
+
+func (c *exportCommand) Run(ctx context.Context, term terminal) error {
+	days, err := export.ParseDays(c.From, c.To)
+	if err != nil {
+		return err
+	}
+	return c.open(ctx, func(db *pgxpool.Pool) error {
+		oldest, err := export.Oldest(ctx, db)
+		if err != nil {
+			return err
+		}
+		if days.First.Before(oldest) {
+			fmt.Fprintf(term.err, "The console has no finished order from before %s UTC.\n", oldest.Format(time.DateTime))
+		}
+		if err := export.Write(ctx, term.out, db, days); err != nil {
+			return fmt.Errorf("the export is incomplete: %w", err)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,48 @@
+package pages
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/rondo-saga/rondo/services/console/export"
+)
+
+type exportView struct {
+	From, To, Fault string
+	History         time.Duration
+	KeptFrom        time.Time
+}
+
+func (s *Site) exportForm(*visit) (page, error) {
+	today := time.Now().UTC()
+	return s.exportPage(today.AddDate(0, 0, 1-today.Day()).Format(time.DateOnly), today.Format(time.DateOnly), nil), nil
+}
+
+func (s *Site) exportPage(from, to string, fault error) page {
+	view := exportView{From: from, To: to, History: s.store.History, KeptFrom: time.Now().Add(-s.store.History)}
+	p := page{template: "export", Title: "Export", Section: "/orders", Data: &view}
+	if fault != nil {
+		view.Fault, p.status = fault.Error(), http.StatusBadRequest
+	}
+	return p
+}
+
+func (s *Site) download(v *visit) (page, error) {
+	from, to := v.param("from"), v.param("to")
+	days, fault := export.ParseDays(from, to)
+	if fault != nil {
+		return s.exportPage(from, to, fault), nil
+	}
+	return page{stream: func(ctx context.Context) {
+		v.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+		v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="orders-%s-to-%s.csv"`, from, to))
+		if err := s.store.Export(ctx, v.w, days); err != nil {
+			if ctx.Err() == nil {
+				s.log.Error("an export failed", "error", err)
+			}
+			panic(http.ErrAbortHandler) // or half a file would look like a whole one
+		}
+	}}, nil
+}

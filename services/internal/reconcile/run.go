@@ -1,0 +1,66 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/time/rate"
+
+	"github.com/rondo-saga/rondo/outbox"
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// A run shares the provider's rate limit with live orders, and nobody is waiting for it.
+const (
+	requestsPerSecond = 10
+	tries             = 5
+	longestWait       = time.Hour
+)
+
+// A Run is one reconciliation of one service.
+type Run struct {
+	// Ours and Theirs count what has been read of each side.
+	Ours, Theirs int
+
+	reconciler   *reconciler
+	id           uuid.UUID
+	began, since time.Time
+	full         bool  // it covers the whole look-back
+	requestID    int64 // 0 if it was scheduled
+	cause        outbox.Cause
+	pace         *rate.Limiter
+}
+
+// Note opens a case for a finding, unless that is zero or has had one.
+func (run *Run) Note(f Finding) error {
+	if f.Kind == "" {
+		return nil
+	}
+	return run.reconciler.node.Submit(outbox.Message{Data: run.reconciler.openCase(run.id, f), Cause: run.cause})
+}
+
+// ask reads from the provider, at the run's pace and with a few tries.
+func ask[T any](ctx context.Context, run *Run, read func(context.Context) (T, error)) (answer T, err error) {
+	calls := run.reconciler.Calls
+	for try, backoff := 1, cmp.Or(calls.Backoff, time.Second); ; try, backoff = try+1, 2*backoff {
+		if err := run.pace.Wait(ctx); err != nil {
+			return answer, err
+		}
+		bounded, cancel := context.WithTimeout(ctx, cmp.Or(calls.Timeout, 15*time.Second))
+		answer, err = read(bounded)
+		cancel()
+		if err == nil || try == tries {
+			return answer, err
+		}
+		wait := backoff
+		if hint, ok := errors.AsType[*saga.UnknownError](err); ok {
+			wait = max(wait, hint.RetryAfter)
+		}
+		if err := sleep(ctx, min(wait, longestWait)); err != nil {
+			return answer, err
+		}
+	}
+}
