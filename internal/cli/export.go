@@ -24,7 +24,7 @@ Example:
   rondo export --from 2026-12-01 --to 2026-12-31 > december.csv`
 }
 
-func (c *exportCommand) check() error {
+func (c exportCommand) check() error {
 	if _, err := export.ParseDays(c.From, c.To); err != nil {
 		return fmt.Errorf("--from and --to: %w", err)
 	}

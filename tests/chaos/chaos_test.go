@@ -72,6 +72,11 @@ func TestChaos(t *testing.T) {
 	findings := audit(r.trade, b)
 	fmt.Fprint(t.Output(), r.summary(b, findings))
 	report(t, findings)
+	if !t.Failed() { // Rondo's own comparison must agree with the auditor
+		if got := rig.Rondo(t, "reconcile", "--nats-url", sys.js.Conn().ConnectedUrl()); got.Code != 0 {
+			t.Errorf("rondo reconcile exited with %d:\n%s%s", got.Code, got.Out, got.Err)
+		}
+	}
 
 	if r.plant && !t.Failed() {
 		r.proveAuditor(t, b)

@@ -14,7 +14,7 @@ import (
 	"github.com/rondo-saga/rondo/tests/internal/visitor"
 )
 
-var pages = []string{"/", "/orders", "/order?id=1", "/reviews", "/dead-letters", "/dead-letter?id=1", "/stock", "/audit", "/action?id=1", "/act?verb=retry&id=1", "/absent"}
+var pages = []string{"/", "/orders", "/order?id=1", "/reviews", "/dead-letters", "/dead-letter?id=1", "/cases", "/export", "/stock", "/audit", "/action?id=1", "/act?verb=retry&id=1", "/absent"}
 
 func credentials(name, password string) url.Values {
 	return url.Values{"name": {name}, "password": {password}}
@@ -44,7 +44,7 @@ func TestAccess(t *testing.T) {
 		form := func(csrf, note string) url.Values {
 			return url.Values{"csrf": {csrf}, "action_id": {uuid.NewString()}, "note": {note}, "target": {"1"}}
 		}
-		for _, verb := range []string{"retry", "succeeded", "failed", "replay", "discard", "cancel"} {
+		for _, verb := range []string{"retry", "succeeded", "failed", "replay", "discard", "cancel", "close"} {
 			address := "/act?verb=" + verb
 			wantStatus(t, "a stranger's "+verb, stranger.Post(address, form(own, "why")), http.StatusUnauthorized)
 			wantStatus(t, "a viewer's "+verb, viewer.Post(address, form(other, "why")), http.StatusForbidden)
