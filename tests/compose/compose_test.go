@@ -63,6 +63,7 @@ func testStack(t *testing.T, program, version string) {
 		{"examples", testExamples},
 		{"killed in mid-order", testKill},
 		{"down and up", testDownAndUp},
+		{"monitoring", testMonitoring},
 		{"scale", testScale},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.test(t, s) }) {

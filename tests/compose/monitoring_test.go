@@ -9,15 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-
-	"github.com/rondo-saga/rondo/internal/testbed"
 )
-
-// The image comes from the build cache that TestCompose has filled.
-func TestMonitoring(t *testing.T) {
-	t.Run("v2", func(t *testing.T) { testMonitoring(t, start(t, testbed.Tool(t, "docker-compose"))) })
-	t.Run("v1", func(t *testing.T) { testMonitoring(t, start(t, "docker-compose")) })
-}
 
 func testMonitoring(t *testing.T, s *stack) {
 	s.env = append(s.env, "COMPOSE_FILE=docker-compose.yml:deploy/monitoring/compose.yml",

@@ -68,7 +68,7 @@ func Output(tb testing.TB, args ...string) string {
 // real servers. A data race ends the child, and so shows as a crash.
 func command(ctx context.Context, args, env []string) *exec.Cmd {
 	inherited := slices.DeleteFunc(os.Environ(), func(setting string) bool {
-		return strings.HasPrefix(setting, "RONDO_") || strings.HasPrefix(setting, "NATS_")
+		return strings.HasPrefix(setting, "RONDO_") || strings.HasPrefix(setting, "NATS_") || strings.HasPrefix(setting, "OTEL_")
 	})
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Env = slices.Concat(inherited, []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0"}, env)
