@@ -20,7 +20,9 @@ OUTAGE ?= 60s
 .PHONY: build demo test chaos test-compose bench lint tools clean
 
 build:
-	GOWORK=off go build -o bin/rondo ./cmd/rondo
+	GOWORK=off go build -ldflags '$(LDFLAGS)' -o bin/rondo ./cmd/rondo
+
+include dist.mk
 
 demo: build
 	bin/rondo demo

@@ -24,6 +24,8 @@ const (
 )
 
 type commands struct {
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+
 	Demo          demoCommand          `cmd:"" help:"Place four orders on a throwaway stack and show what happens."`
 	Dev           devCommand           `cmd:"" help:"Run everything in one process, with its own PostgreSQL and NATS."`
 	Publish       publishCommand       `cmd:"" help:"Send orders, cancellations or stock from a file."`
@@ -81,6 +83,7 @@ func newParser(stdout, stderr io.Writer) *kong.Kong {
 	return kong.Must(new(commands),
 		kong.Name("rondo"),
 		kong.Description("Rondo takes a shop's orders through stock, payment and delivery, and undoes every step if one fails."),
+		kong.Vars{"version": "rondo " + version()},
 		kong.Writers(stdout, stderr),
 		kong.DefaultEnvars("RONDO"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
