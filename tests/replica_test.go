@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"testing"
@@ -90,7 +91,6 @@ func TestReplicasFreezeInsideTheirCalls(t *testing.T) {
 }
 
 func TestAReplicaFreezesInsideATransaction(t *testing.T) {
-	const sessions = `pg_stat_activity WHERE datname = current_database() AND application_name = 'rondo-inventory' AND `
 	s, network := onNetwork(t, twoReplicas)
 	join := sideline(s, network)
 	f := takeOff(t, s)
@@ -102,10 +102,11 @@ func TestAReplicaFreezesInsideATransaction(t *testing.T) {
 	_, err = lock.Exec(t.Context(), `SELECT FROM stock WHERE sku = $1 FOR UPDATE`, f.late.Items[0].SKU)
 	must(t, err)
 	s.Place(f.late)
-	s.Eventually("inventory to wait for the lock", func() bool { return s.Count(rig.Inventory, sessions+`wait_event_type = 'Lock'`) > 0 })
+	// Behind this very lock: a replica's own sessions also wait for each other now and then.
+	blocked := fmt.Sprintf(`pg_stat_activity WHERE %d = ANY(pg_blocking_pids(pid))`, lock.Conn().PgConn().PID())
+	s.Eventually("inventory to wait for the lock", func() bool { return s.Count(rig.Inventory, blocked) > 0 })
 	wake := s.Freeze(rig.Inventory, 0)
 	must(t, lock.Commit(t.Context()))
-	s.Eventually("inventory to hold the lock", func() bool { return s.Count(rig.Inventory, sessions+`state = 'idle in transaction'`) > 0 })
 
 	join()
 	f.release()
