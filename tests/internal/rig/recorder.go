@@ -109,8 +109,17 @@ type recorder struct {
 	faults  []error
 }
 
+func newRecorder() *recorder { return &recorder{byID: map[string]Event{}, stories: map[string]Story{}} }
+
+// Audit returns what would fail a test whose stack had published m.
+func Audit(m *nats.Msg) error {
+	r := newRecorder()
+	r.hear(m)
+	return r.audit()
+}
+
 func record(conn *nats.Conn) (*recorder, error) {
-	r := &recorder{byID: map[string]Event{}, stories: map[string]Story{}}
+	r := newRecorder()
 	sub, err := conn.Subscribe("rondo.event.>", r.hear)
 	if err != nil {
 		return nil, err
@@ -125,7 +134,7 @@ func (r *recorder) hear(m *nats.Msg) {
 	}
 	var err error
 	if e.Data, err = events.Decode(e.Type, e.RawData); err == nil {
-		err = checkEnvelope(e)
+		err = errors.Join(checkEnvelope(e), checkSchemas(e))
 	}
 
 	r.mu.Lock()

@@ -1,0 +1,152 @@
+package contract
+
+import (
+	"math"
+	"slices"
+
+	"github.com/rondo-saga/rondo/events"
+)
+
+// rules say how each field of an input is read, which its Go type does not tell.
+// A field that is missing here stops the generator, and a rule that differs
+// from the reader in events fails TestInputSchemasAgreeWithDecode.
+var rules = map[string]rule{
+	"Order.order_id":         required(id),
+	"Order.currency":         required(letters("3")),
+	"Order.customer":         required(asDeclared),
+	"Order.items":            required(list(1, events.MaxItems)),
+	"Order.adjustments":      optional(list(0, events.MaxAdjustments)),
+	"Order.total":            optional(whole(0, events.MaxTotal)),
+	"Order.payment":          optional(notBoth("method", "intent")),
+	"Order.shipping_address": required(asDeclared),
+	"Order.hold_until":       optional(moment),
+	"Order.metadata":         optional(texts),
+	"Customer.id":            required(id),
+	"Customer.email":         optional(text),
+	"Customer.locale":        optional(text),
+	"Item.sku":               required(id),
+	"Item.name":              optional(text),
+	"Item.quantity":          required(whole(1, events.MaxQuantity)),
+	"Item.unit_price":        required(whole(0, events.MaxTotal)),
+	"Item.weight_grams":      optional(whole(0, events.MaxWeightGrams)),
+	"Adjustment.label":       required(text),
+	"Adjustment.amount":      required(whole(-events.MaxTotal, events.MaxTotal)),
+	"Payment.method":         optional(id),
+	"Payment.customer":       optional(id),
+	"Payment.intent":         optional(id),
+	"Address.name":           required(text),
+	"Address.line1":          required(text),
+	"Address.line2":          optional(text),
+	"Address.city":           required(text),
+	"Address.region":         optional(text),
+	"Address.postal_code":    optional(text),
+	"Address.country":        required(letters("2")),
+	"Address.phone":          optional(text),
+
+	"CancellationRequested.order_id": required(id),
+	"CancellationRequested.note":     optional(text),
+	"StockReceived.sku":              required(id),
+	"StockReceived.quantity":         required(whole(1, events.MaxReceived)),
+	"StockCounted.sku":               required(id),
+	"StockCounted.on_hand":           required(whole(0, events.MaxOnHand)),
+	"StockCounted.expected_version":  optional(whole(0, math.MaxInt64)),
+
+	"ReviewResolved.order_id":         required(id),
+	"ReviewResolved.review_id":        required(id),
+	"ReviewResolved.decision":         required(decision),
+	"ReviewResolved.operator":         required(id),
+	"ReviewResolved.note":             optional(text),
+	"ReplayRequested.service":         required(id),
+	"ReplayRequested.dead_letter_id":  required(id),
+	"ReplayRequested.operator":        required(id),
+	"DiscardRequested.service":        required(id),
+	"DiscardRequested.dead_letter_id": required(id),
+	"DiscardRequested.operator":       required(id),
+	"CaseResolved.case_id":            required(id),
+	"CaseResolved.operator":           required(id),
+	"CaseResolved.note":               required(note),
+	"ReconciliationRequested.since":   optional(moment),
+
+	"OrderQuery.order_id":            required(id),
+	"StockQuery.sku":                 required(id),
+	"ListQuery.after":                optional(id),
+	"ListQuery.limit":                optional(whole(1, events.MaxListLimit)),
+	"CaseQuery.case_id":              required(id),
+	"DeadLetterQuery.dead_letter_id": required(id),
+	"DeadLetterQuery.offset":         optional(whole(0, math.MaxInt32)),
+}
+
+type rule struct {
+	needed bool
+	read   func(*schema)
+}
+
+func required(read func(*schema)) rule { return rule{true, read} }
+func optional(read func(*schema)) rule { return rule{false, read} }
+
+// apply turns the schema of a Go type into that of what is accepted for it.
+func (r rule) apply(s *schema) (needed bool) {
+	r.read(s)
+	if !r.needed {
+		s.Type = append(s.Type, "null")
+	} else if slices.Contains(s.Type, "string") {
+		s.MinLength = new(int64(1))
+	}
+	return r.needed
+}
+
+// The patterns mean the same in ECMA-262 and in RE2.
+const (
+	noNUL    = `^[^\x00]*$`
+	notBlank = `^[\t-\r ]*[^\x00\t-\r ][^\x00]*$`
+	date     = `[0-9]{4}-[0-9]{2}-[0-9]{2}`
+	clock    = `[0-9]{1,2}:[0-9]{2}:[0-9]{2}([.,][0-9]+)?`
+	offset   = `[+-][0-9]{2}:[0-9]{2}`
+)
+
+func asDeclared(*schema) {}
+
+func text(s *schema) { s.Pattern = noNUL }
+
+func id(s *schema) {
+	s.Type, s.Pattern, s.MaxLength = kinds{"string", "integer"}, noNUL, new(int64(events.MaxIDLength))
+}
+
+func decision(s *schema) {
+	id(s)
+	s.Description = "`" + events.DecisionRetry + "`, `" + events.DecisionSucceeded + "` or `" + events.DecisionFailed +
+		"`. The review's service makes a dead letter of one that it does not allow."
+}
+
+func note(s *schema) { s.Pattern, s.MaxLength = notBlank, new(int64(events.MaxNoteLength)) }
+
+func moment(s *schema) {
+	s.Description = "An RFC 3339 time with an offset."
+	s.Format, s.Pattern = "", `^(`+date+`[Tt]`+clock+`([Zz]|`+offset+`))?$`
+}
+
+func texts(s *schema) {
+	s.PropertyNames = &schema{limits: limits{Pattern: noNUL}}
+	optional(text).apply(s.AdditionalProperties)
+}
+
+func letters(count string) func(*schema) {
+	return func(s *schema) { s.Pattern = `^[A-Za-z]{` + count + `}$` }
+}
+
+func whole(least, most int64) func(*schema) {
+	return func(s *schema) {
+		s.Type, s.Pattern, s.Minimum, s.Maximum = kinds{"integer", "string"}, `^-?[0-9]+$`, new(least), new(most)
+	}
+}
+
+func list(least, most int64) func(*schema) {
+	return func(s *schema) { s.MinItems, s.MaxItems = new(least), new(most) }
+}
+
+func notBoth(a, b string) func(*schema) {
+	given := &schema{Type: kinds{"string", "integer"}, limits: limits{MinLength: new(int64(1))}}
+	return func(s *schema) {
+		s.Not = &schema{Type: kinds{"object"}, Required: []string{a, b}, Properties: map[string]*schema{a: given, b: given}}
+	}
+}
