@@ -173,7 +173,7 @@ func TestEachKindOfBreakIsCaught(t *testing.T) {
 	quantity := func() *schema { return input("items").Items.Properties["quantity"] }
 	output := func() *schema { return find(completed).data }
 	gain := func(s *schema, name string, needed bool) *schema {
-		if s.Properties[name] = (&schema{Type: kinds{"object"}, Properties: map[string]*schema{}}); needed {
+		if s.Properties[name] = (&schema{Type: kinds{"object"}, Properties: properties{}}); needed {
 			s.Required = append(s.Required, name)
 		}
 		return s.Properties[name]

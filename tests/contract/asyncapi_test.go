@@ -73,7 +73,7 @@ func (c *contract) asyncAPI() *asyncAPI {
 	a.Components.Messages, a.Components.Schemas = map[string]message{}, map[string]*schema{}
 
 	for _, e := range c.events {
-		own := &schema{Type: kinds{"object"}, Properties: map[string]*schema{"data": a.schema(e.data)}}
+		own := &schema{Type: kinds{"object"}, Properties: properties{"data": a.schema(e.data)}}
 		if !strings.Contains(e.subject, anyService) {
 			own.Properties["type"] = plain("", limits{Enum: []string{e.subject}})
 		}
@@ -86,7 +86,7 @@ func (c *contract) asyncAPI() *asyncAPI {
 	failure := a.message(c.failure)
 	failure.Headers = &schema{
 		Type: kinds{"object"}, Required: []string{micro.ErrorCodeHeader, micro.ErrorHeader},
-		Properties: map[string]*schema{
+		Properties: properties{
 			micro.ErrorCodeHeader: plain("400 for a bad request, 404 for an unknown id, 503 if the service cannot read its database.", limits{}),
 			micro.ErrorHeader:     plain("Why, for a person.", limits{}),
 		},

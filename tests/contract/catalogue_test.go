@@ -61,7 +61,7 @@ func describe(t *testing.T) *contract {
 		envelopes: map[direction]*schema{in: inputEnvelope(), out: eventEnvelope()},
 		failure: &schema{
 			Title: "QueryError", Description: "The reply to a query that failed.", Type: kinds{"object"},
-			Required: []string{"error"}, Properties: map[string]*schema{"error": plain("Why, for a person.", limits{})},
+			Required: []string{"error"}, Properties: properties{"error": plain("Why, for a person.", limits{})},
 		},
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.events)) {
@@ -100,7 +100,7 @@ func inputEnvelope() *schema {
 			"Binary mode and `data_base64` are read too, but are not described here.",
 		Type:     kinds{"object"},
 		Required: []string{"specversion", "id", "source", "type", "data"},
-		Properties: map[string]*schema{
+		Properties: properties{
 			"specversion":     plain("", limits{Enum: []string{"1.0"}}),
 			"id":              plain("Unique within the source. A repeat keeps it.", limits{Pattern: notBlank, MinLength: least, MaxLength: most}),
 			"source":          plain("A URI reference of the sender's choice.", limits{Pattern: noNUL, MinLength: least, MaxLength: most}),
@@ -119,7 +119,7 @@ func eventEnvelope() *schema {
 		Description: "A CloudEvent in structured mode, as Rondo writes it.",
 		Type:        kinds{"object"},
 		Required:    []string{"specversion", "id", "source", "type", "time", "datacontenttype", "data"},
-		Properties: map[string]*schema{
+		Properties: properties{
 			"specversion":     plain("", limits{Enum: []string{"1.0"}}),
 			"id":              plain("A UUIDv7, and also the Nats-Msg-Id. A repeat keeps it.", limits{Format: "uuid"}),
 			"source":          plain("/rondo/ and the service's name.", limits{Pattern: `^/rondo/.`}),

@@ -147,6 +147,6 @@ func list(least, most int64) func(*schema) {
 func notBoth(a, b string) func(*schema) {
 	given := &schema{Type: kinds{"string", "integer"}, limits: limits{MinLength: new(int64(1))}}
 	return func(s *schema) {
-		s.Not = &schema{Type: kinds{"object"}, Required: []string{a, b}, Properties: map[string]*schema{a: given, b: given}}
+		s.Not = &schema{Type: kinds{"object"}, Required: []string{a, b}, Properties: properties{a: given, b: given}}
 	}
 }

@@ -1,8 +1,11 @@
 package contract
 
 import (
+	"fmt"
 	"go/ast"
 	"go/types"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -18,12 +21,31 @@ type schema struct {
 	Description string `json:"description,omitzero"`
 	Type        kinds  `json:"type,omitzero"`
 	limits
-	Required             []string           `json:"required,omitempty"`
-	Properties           map[string]*schema `json:"properties,omitempty"`
-	Items                *schema            `json:"items,omitzero"`
-	PropertyNames        *schema            `json:"propertyNames,omitzero"`
-	AdditionalProperties *schema            `json:"additionalProperties,omitzero"`
-	AllOf                []*schema          `json:"allOf,omitzero"`
+	Required             []string   `json:"required,omitempty"`
+	Properties           properties `json:"properties,omitempty"`
+	Items                *schema    `json:"items,omitzero"`
+	PropertyNames        *schema    `json:"propertyNames,omitzero"`
+	AdditionalProperties *schema    `json:"additionalProperties,omitzero"`
+	AllOf                []*schema  `json:"allOf,omitzero"`
+
+	position int // among the fields of its struct
+}
+
+type properties map[string]*schema
+
+// MarshalJSON keeps the order of the struct, to which its comments refer.
+func (p properties) MarshalJSON() ([]byte, error) {
+	names := slices.Sorted(maps.Keys(p))
+	slices.SortStableFunc(names, func(a, b string) int { return p[a].position - p[b].position })
+	members := make([]string, len(names))
+	for i, name := range names {
+		value, err := json.Marshal(p[name])
+		if err != nil {
+			return nil, err
+		}
+		members[i] = fmt.Sprintf("%q:%s", name, value)
+	}
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
 }
 
 // limits are the keywords about a value itself, and not about its parts.
@@ -69,9 +91,10 @@ const (
 // writes has none, so that raising a limit breaks no reader.
 func (s *source) object(name string, d direction) *schema {
 	fields := s.fields(name)
-	o := &schema{Title: name, Description: prose(s.types[name].Doc.Text(), fields), Type: kinds{"object"}, Properties: map[string]*schema{}}
-	for _, f := range fields {
+	o := &schema{Title: name, Description: prose(s.types[name].Doc.Text(), fields), Type: kinds{"object"}, Properties: properties{}}
+	for i, f := range fields {
 		value, needed := s.value(f.kind, d), !f.omitted
+		value.position = i
 		if d == in {
 			r, ok := rules[f.owner+"."+f.name]
 			if !ok {

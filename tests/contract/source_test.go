@@ -128,15 +128,15 @@ func (s *source) fields(name string) (all []field) {
 
 var (
 	aboutGo = regexp.MustCompile(`[^.]*\[Decode\][^.]*\.`)
-	docLink = regexp.MustCompile(`\[(\w+)\]`)
-	word    = regexp.MustCompile(`\w+`)
+	docLink = regexp.MustCompile(`\[([A-Z]\w+)\]`)
+	word    = regexp.MustCompile(`\w*[a-z]\w*`)
 )
 
 // prose rewords a Go comment for a reader of JSON, who knows the fields by other names.
 func prose(comment string, fields []field) string {
 	text := strings.Join(strings.Fields(aboutGo.ReplaceAllString(comment, "")), " ")
 	return word.ReplaceAllStringFunc(docLink.ReplaceAllString(text, "$1"), func(w string) string {
-		if i := slices.IndexFunc(fields, func(f field) bool { return f.goName == w }); i >= 0 {
+		if i := slices.IndexFunc(fields, func(f field) bool { return f.goName == w && f.owner != w }); i >= 0 {
 			return "`" + fields[i].name + "`"
 		}
 		return w

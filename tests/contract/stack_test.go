@@ -22,6 +22,7 @@ func TestRunningRondo(t *testing.T) {
 	t.Run("speaks the carrier's API", func(t *testing.T) { carrier(t, &p) })
 	t.Run("answers each query as its schema says", func(t *testing.T) { replies(t, s.For(t)) })
 	t.Run("would be caught with a bad event", func(t *testing.T) { badEvents(t, s.For(t)) })
+	t.Run("serves the example shop", func(t *testing.T) { shopping(t, s.For(t)) })
 }
 
 func replies(t *testing.T, s *rig.Stack) {
