@@ -30,7 +30,10 @@ type ack struct {
 	seq   uint64
 }
 
-var errStaleAcks = errors.New("the stream has lost events that it had just acknowledged")
+var (
+	errStaleAcks = errors.New("the stream has lost events that it had just acknowledged")
+	errNoQuorum  = errors.New("the stream's leader is out of touch with its replicas")
+)
 
 // checkMarker returns a marker that holds, and begins a new epoch if it must.
 func (n *Node) checkMarker(ctx context.Context, stream jetstream.Stream) (marker, error) {
@@ -40,6 +43,16 @@ func (n *Node) checkMarker(ctx context.Context, stream jetstream.Stream) (marker
 			Scan(&m.epoch, &m.streamCreated, &m.seq, &m.storedAt)
 		if err != nil {
 			return m, err
+		}
+		if holds, err := m.holds(ctx, stream); holds || err != nil {
+			return m, err
+		}
+		// A new epoch sends the whole outbox again, so the word of a deposed leader is not enough.
+		if stream, err = n.ensureStream(ctx); err != nil {
+			return m, err
+		}
+		if !isAuthoritative(stream.CachedInfo()) {
+			return m, errNoQuorum
 		}
 		if holds, err := m.holds(ctx, stream); holds || err != nil {
 			return m, err
@@ -60,10 +73,10 @@ func (m marker) holds(ctx context.Context, stream jetstream.Stream) (bool, error
 	switch info := stream.CachedInfo(); {
 	case m.seq == 0: // nothing has been sent in this epoch
 		return true, nil
-	case m.streamCreated != info.Created.UnixNano():
-		return false, nil
-	case m.seq < info.State.FirstSeq: // it has merely expired
-		return true, nil
+	case m.seq < info.State.FirstSeq:
+		// It has merely expired, unless this is another stream. That is asked only here:
+		// a cluster's nodes agree on a message's time, but need not on the stream's.
+		return m.streamCreated == info.Created.UnixNano(), nil
 	}
 	stored, err := stream.GetMsg(ctx, m.seq)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {

@@ -20,6 +20,9 @@ type Retention struct {
 	// StreamBytes limits the stream's size. A full stream refuses new messages,
 	// and events wait in their outboxes. The default is no limit.
 	StreamBytes int64
+	// StreamReplicas is how many nodes of a cluster hold the stream and each
+	// consumer, up to 5. The default is 1. It applies when the stream is created.
+	StreamReplicas int
 	// Outbox is how long a sent event can be published again if the broker loses
 	// it. The default is 3 days.
 	Outbox time.Duration
@@ -31,6 +34,7 @@ const day = 24 * time.Hour
 
 func (r Retention) withDefaults() Retention {
 	r.Stream, r.Outbox, r.Inbox = cmp.Or(r.Stream, 7*day), cmp.Or(r.Outbox, 3*day), cmp.Or(r.Inbox, 14*day)
+	r.StreamReplicas = cmp.Or(r.StreamReplicas, 1)
 	return r
 }
 
@@ -41,6 +45,8 @@ func (r Retention) Validate() error {
 	switch {
 	case r.Stream < time.Second || r.Outbox < time.Second || r.StreamBytes < 0:
 		return fmt.Errorf("retentions must be at least 1s, and a size must not be negative: %+v", r)
+	case r.StreamReplicas < 1 || r.StreamReplicas > 5:
+		return fmt.Errorf("a stream has from 1 to 5 replicas, not %d", r.StreamReplicas)
 	case r.Inbox-r.Stream < r.Outbox || r.Inbox < 0:
 		return fmt.Errorf("the inbox's retention (%v) must be at least the stream's plus the outbox's (%v)", r.Inbox, r.Stream+r.Outbox)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -26,12 +27,41 @@ func (n *Node) ensureStream(ctx context.Context) (jetstream.Stream, error) {
 			MaxAge:   n.cfg.Retention.Stream,
 			MaxBytes: n.cfg.Retention.StreamBytes,
 			Discard:  jetstream.DiscardNew,
+			Replicas: n.cfg.Retention.StreamReplicas, // consumers take the same
 		})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", n.streamName(), err)
 	}
+	config := &stream.CachedInfo().Config
+	// A broker's permissions go by subject, so they mean nothing if the stream can change one.
+	if config.SubjectTransform != nil || len(config.Sources) > 0 || config.AllowMsgSchedules {
+		return nil, fmt.Errorf("stream %s has a subject transform, sources or schedules, with which one publisher could pose as another", n.streamName())
+	}
+	// This makes GetMsg ask the leader. A direct read may come from a replica that lags.
+	config.AllowDirect = false
 	return stream, nil
+}
+
+// inTouchFor is less than the four seconds that a follower waits before it calls an election.
+const inTouchFor = 3 * time.Second
+
+// isAuthoritative reports whether a stream's info comes from a leader that cannot
+// have been replaced. One that is cut off goes on answering for some seconds.
+func isAuthoritative(info *jetstream.StreamInfo) bool {
+	if info.Config.Replicas <= 1 {
+		return true
+	}
+	if info.Cluster == nil || info.Cluster.Leader == "" {
+		return false
+	}
+	inTouch := 1
+	for _, peer := range info.Cluster.Replicas {
+		if peer.Current && peer.Active < inTouchFor {
+			inTouch++
+		}
+	}
+	return inTouch > info.Config.Replicas/2
 }
 
 // ensureConsumer creates a durable consumer that the service's replicas
