@@ -3,6 +3,7 @@
 # make test          runs every test that needs no Docker; RACE=1 adds the race detector, PACKAGES narrows it
 # make chaos         audits ORDERS orders that meet FAULTS faults, one OUTAGE long, drawn from SEED
 # make test-compose  tests docker-compose.yml under each COMPOSE; IMAGES=official pulls the real images
+# make test-cluster  audits orders on the production and cluster overlays, while nodes and services go away
 # make bench         measures Rondo beside its peers; BENCH holds flags, such as --help
 # make lint          runs golangci-lint and go vet on every module in go.work, and golangci-lint on bench
 
@@ -17,7 +18,7 @@ ORDERS ?= 20000
 FAULTS ?= 240
 OUTAGE ?= 60s
 
-.PHONY: build demo test chaos test-compose bench lint tools clean
+.PHONY: build demo test chaos test-compose test-cluster bench lint tools clean
 
 build:
 	GOWORK=off go build -ldflags '$(LDFLAGS)' -o bin/rondo ./cmd/rondo
@@ -41,6 +42,11 @@ test-compose: $(TOOLS)/gotestsum $(TOOLS)/nats $(if $(findstring v2,$(COMPOSE)),
 	images=$$($(if $(filter official,$(IMAGES)),true,deploy/standins/build.sh)) || exit; \
 	trap 'docker image prune --force --filter label=rondo.standin >/dev/null' EXIT; \
 	env $$images $(TOOLS)/gotestsum --format testname -- -tags compose -count 1 -timeout 15m -run '/($(COMPOSE))' ./tests/compose
+
+test-cluster:
+	images=$$($(if $(filter official,$(IMAGES)),true,deploy/standins/build.sh)) || exit; \
+	trap 'docker image prune --force --filter label=rondo.standin >/dev/null' EXIT; \
+	env $$images go test ./tests/chaos -tags compose -v -count 1 -timeout 30m -run '^TestCluster$$' -artifacts -outputdir "$(CURDIR)/bin"
 
 bench: build
 	GOWORK=off go build -C bench -o ../bin/bench .

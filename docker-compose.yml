@@ -27,7 +27,7 @@ x-service: &service
   depends_on:
     nats: {condition: service_healthy}
     databases: {condition: service_completed_successfully}
-    sandbox: {condition: service_healthy}
+    image: {condition: service_completed_successfully}
 
 x-broker: &broker
   RONDO_NATS_URL: nats://nats:4222
@@ -37,14 +37,21 @@ x-settings: &settings
   RONDO_LOG_LEVEL: ${RONDO_LOG_LEVEL:-info}
 
 services:
-  # Only this service has a build section, so the shared image is built once.
-  sandbox:
-    <<: *server
+  # Builds the image that the others share, once and before they need it, and exits.
+  image:
+    <<: *rondo
     build:
       context: .
       dockerfile: deploy/Dockerfile
       args:
         GO_IMAGE: ${RONDO_GO_IMAGE:-golang:1.26.8-alpine}
+    command: [--version]
+
+  # No service depends on it, so that deploy/production can leave it out.
+  sandbox:
+    <<: *server
+    depends_on:
+      image: {condition: service_completed_successfully}
     command: [serve, sandbox]
     environment:
       RONDO_SANDBOX_DIR: /data
@@ -136,7 +143,7 @@ services:
     image: ${RONDO_NATS_IMAGE:-nats:2.15.3-alpine}
     restart: unless-stopped
     command: [--jetstream, --store_dir=/data, --http_port=8222]
-    ports: ["127.0.0.1:${RONDO_NATS_PORT:-4222}:4222"]
+    ports: ["${RONDO_NATS_BIND:-127.0.0.1}:${RONDO_NATS_PORT:-4222}:4222"]
     volumes: ["nats:/data"]
     healthcheck:
       <<: *probe

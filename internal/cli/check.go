@@ -88,6 +88,15 @@ func (s streamSize) check() error {
 	return nil
 }
 
+type replicas int
+
+func (r replicas) check() error {
+	if r < 1 || r > 5 {
+		return errors.New("must be from 1 to 5")
+	}
+	return nil
+}
+
 type port int
 
 func (p port) check() error {
@@ -163,17 +172,25 @@ func (n natsURL) check() error {
 // hosts names the servers without their passwords. It is empty if one is no URL.
 func (n natsURL) hosts() string {
 	var hosts []string
+	for _, server := range n.servers() {
+		hosts = append(hosts, server.Host)
+	}
+	return strings.Join(hosts, ", ")
+}
+
+// servers is empty if one is no URL.
+func (n natsURL) servers() (servers []*url.URL) {
 	for server := range strings.SplitSeq(string(n), ",") {
 		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
 			server = "nats://" + server
 		}
 		u, ok := parseURL(server, "nats", "tls", "ws", "wss")
 		if !ok {
-			return ""
+			return nil
 		}
-		hosts = append(hosts, u.Host)
+		servers = append(servers, u)
 	}
-	return strings.Join(hosts, ", ")
+	return servers
 }
 
 type databaseURL string

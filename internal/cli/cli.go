@@ -41,6 +41,7 @@ type commands struct {
 	Users         usersCommand         `cmd:"" help:"Add, list, change and remove the console's users."`
 	MailTemplates mailTemplatesCommand `cmd:"" help:"Write the built-in mail templates to a folder, to start your own from."`
 	Load          loadCommand          `cmd:"" help:"Place many test orders on a sandbox stack, and time them."`
+	Secrets       secretsCommand       `cmd:"" help:"Generate the passwords and certificates for production."`
 	Serve         serveCommand         `cmd:"" help:"Run one service."`
 	Health        healthCommand        `cmd:"" help:"Ask a service on this host whether it is ready."`
 }
@@ -97,6 +98,9 @@ func parse(args []string, stdout, stderr io.Writer) (*kong.Context, error) {
 	command, err := newParser(stdout, stderr).Parse(args)
 	if err != nil {
 		return nil, nameVariable(err)
+	}
+	if err := readSecrets(command.Flags()); err != nil {
+		return nil, err
 	}
 	if err := checkSettings(command.Flags()); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"time"
@@ -30,9 +31,7 @@ const (
 var errNotFound = query.ErrNotFound
 
 // clientSettings are the flags of every command that talks to a running Rondo.
-type clientSettings struct {
-	NATSURL natsURL `name:"nats-url" default:"nats://127.0.0.1:4222" help:"The broker; put commas between the servers of a cluster."`
-}
+type clientSettings struct{ brokerSettings }
 
 // A client talks to Rondo from outside, as a shop does.
 type client struct {
@@ -43,12 +42,19 @@ type client struct {
 // connect fails within seconds unless a broker answers and has Rondo's stream.
 // Once connected, the client outlasts any outage.
 func (s clientSettings) connect(ctx context.Context) (*client, error) {
-	conn, err := nats.Connect(string(s.NATSURL),
+	urls, options, err := s.access()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := nats.Connect(urls, append(options,
 		nats.Name("rondo-cli"), nats.MaxReconnects(-1), nats.ReconnectWait(reconnectWait),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the call that it fails reports it
-	)
+	)...)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, nats.ErrSecureConnWanted) {
+		return nil, fmt.Errorf("the broker at %s has not proved its name (%w); check --nats-ca (RONDO_NATS_CA)", s.NATSURL.hosts(), err)
+	}
 	if errors.Is(err, nats.ErrAuthorization) {
-		return nil, fmt.Errorf("the broker at %s refused the user or password in --nats-url (RONDO_NATS_URL)", s.NATSURL.hosts())
+		return nil, fmt.Errorf("the broker at %s refused the user or password in --nats-url (RONDO_NATS_URL) or --nats-password (RONDO_NATS_PASSWORD)", s.NATSURL.hosts())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("no broker answers at %s (%w); start Rondo with `docker compose up` or `rondo dev`, or set --nats-url (RONDO_NATS_URL)", s.NATSURL.hosts(), err)
@@ -65,7 +71,7 @@ func (s clientSettings) connect(ctx context.Context) (*client, error) {
 	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
 		err = fmt.Errorf("the broker at %s has no Rondo behind it: JetStream is turned off", s.NATSURL.hosts())
 	default:
-		err = fmt.Errorf("the broker at %s does not show the stream %s: %w", s.NATSURL.hosts(), streamName, err)
+		err = fmt.Errorf("the broker at %s does not show the stream %s: %w", s.NATSURL.hosts(), streamName, c.explain(err))
 	}
 	conn.Close()
 	return nil, err
@@ -73,6 +79,14 @@ func (s clientSettings) connect(ctx context.Context) (*client, error) {
 
 func (c *client) close() {
 	c.conn.Close()
+}
+
+// explain names the cause of a timeout. The broker reports a refusal to the connection, and not to the call.
+func (c *client) explain(err error) error {
+	if last := c.conn.LastError(); errors.Is(last, nats.ErrPermissionViolation) {
+		return last
+	}
+	return err
 }
 
 func (c *client) stream(ctx context.Context) (jetstream.Stream, error) {
@@ -99,7 +113,7 @@ func (c *client) publish(ctx context.Context, e event.Event) error {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	if _, err := c.js.PublishMsg(ctx, message); err != nil {
-		return fmt.Errorf("the broker did not acknowledge the message: %w", err)
+		return fmt.Errorf("the broker did not acknowledge the message: %w", c.explain(err))
 	}
 	return nil
 }

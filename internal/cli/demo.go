@@ -67,7 +67,7 @@ func (demoCommand) Run(ctx context.Context, term terminal) error {
 	}.run(ctx, func(ctx context.Context, at endpoints) error {
 		ctx, cancel := context.WithTimeout(ctx, demoLimit)
 		defer cancel()
-		shop, err := clientSettings{NATSURL: natsURL(at.nats)}.connect(ctx)
+		shop, err := clientSettings{brokerSettings{NATSURL: natsURL(at.nats)}}.connect(ctx)
 		if err != nil {
 			return err
 		}

@@ -23,6 +23,8 @@ func (p *publisher) recall(ctx context.Context, until uint64) error {
 
 	known, mayBeKnown := p.askAboutOrders(ctx)
 	subjects := map[string]bool{events.MessageDeadLettered{Service: "*"}.EventType(): true}
+	// A lone filter goes into the request's subject, where a broker's permissions could not tell this consumer from a service's.
+	subjects[events.DeadLetterClosed{Service: "*"}.EventType()] = true
 	for _, e := range p.ledger.entries {
 		related := []events.Event{e.Input, events.StockChanged{}}
 		if !e.isStock() {

@@ -147,7 +147,7 @@ func (p *publisher) sendWindow(window []*entry) (err error) {
 			case err := <-acks[i].Err():
 				return fmt.Errorf("the broker did not take line %d: %w", e.Line, err)
 			case <-time.After(2 * answerLimit):
-				return fmt.Errorf("the broker did not acknowledge line %d", e.Line)
+				return fmt.Errorf("the broker did not acknowledge line %d: %w", e.Line, p.client.explain(nats.ErrTimeout))
 			}
 		}
 		p.report.handled(e)

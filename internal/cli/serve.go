@@ -43,7 +43,9 @@ func (s httpSettings) listen(ctx context.Context) (net.Listener, error) {
 // serviceSettings are what every service needs.
 type serviceSettings struct {
 	DatabaseURL databaseURL `name:"database-url" placeholder:"URL" help:"This service's own PostgreSQL database. Required."`
-	NATSURL     natsURL     `name:"nats-url" default:"nats://127.0.0.1:4222" help:"The broker; put commas between the servers of a cluster."`
+	databaseSecrets
+	brokerSettings
+	StreamReplicas replicas `default:"1" help:"Nodes of a cluster that hold the stream and its consumers. Applies when the stream is created."`
 	httpSettings
 	consumerSettings
 	retentionSettings
@@ -51,6 +53,12 @@ type serviceSettings struct {
 }
 
 func (s serviceSettings) serve(ctx context.Context, term terminal, service host.Service) error {
+	urls, options, err := s.access()
+	if err != nil {
+		return err
+	}
+	retention := s.retention()
+	retention.StreamReplicas = int(s.StreamReplicas)
 	listener, err := s.listen(ctx)
 	if err != nil {
 		return err
@@ -59,11 +67,13 @@ func (s serviceSettings) serve(ctx context.Context, term terminal, service host.
 		debug.SetGCPercent(gcPercent)
 	}
 	return host.New(service, host.Config{
-		DatabaseURL:    string(s.DatabaseURL),
-		NATSURL:        string(s.NATSURL),
-		RedeliverAfter: s.RedeliverAfter,
-		Retention:      s.retention(),
-		Logger:         s.logger(term.err),
+		DatabaseURL:      string(s.DatabaseURL),
+		DatabasePassword: s.DatabasePassword,
+		NATSURL:          urls,
+		NATSOptions:      options,
+		RedeliverAfter:   s.RedeliverAfter,
+		Retention:        retention,
+		Logger:           s.logger(term.err),
 	}).Run(ctx, listener)
 }
 
@@ -87,9 +97,10 @@ func (c *serveInventory) Run(ctx context.Context, term terminal) error {
 
 type servePayment struct {
 	serviceSettings
-	StripeURL    providerURL  `name:"stripe-url" placeholder:"URL" help:"Stripe's API, or the sandbox. Required."`
-	StripeKey    apiKey       `placeholder:"KEY" help:"Stripe's secret key. Required."`
-	Installation installation `default:"rondo" help:"Marks this installation's intents in a shared Stripe account."`
+	StripeURL     providerURL  `name:"stripe-url" placeholder:"URL" help:"Stripe's API, or the sandbox. Required."`
+	StripeKey     apiKey       `placeholder:"KEY" help:"Stripe's secret key. Required."`
+	StripeKeyFile secretFile   `default:"" placeholder:"FILE" help:"A file that holds --stripe-key."`
+	Installation  installation `default:"rondo" help:"Marks this installation's intents in a shared Stripe account."`
 	callSettings
 	reconcileSettings
 }
@@ -107,9 +118,10 @@ func (c *servePayment) Run(ctx context.Context, term terminal) error {
 
 type serveDelivery struct {
 	serviceSettings
-	CarrierURL    providerURL `name:"carrier-url" placeholder:"URL" help:"The carrier's API, or the sandbox. Required."`
-	CarrierKey    apiKey      `placeholder:"KEY" help:"The carrier's bearer token. Required."`
-	CarrierShared bool        `default:"false" help:"Others book in this account too, so a booking for an unknown order opens no case."`
+	CarrierURL     providerURL `name:"carrier-url" placeholder:"URL" help:"The carrier's API, or the sandbox. Required."`
+	CarrierKey     apiKey      `placeholder:"KEY" help:"The carrier's bearer token. Required."`
+	CarrierKeyFile secretFile  `default:"" placeholder:"FILE" help:"A file that holds --carrier-key."`
+	CarrierShared  bool        `default:"false" help:"Others book in this account too, so a booking for an unknown order opens no case."`
 	callSettings
 	reconcileSettings
 }

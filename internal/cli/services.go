@@ -18,9 +18,9 @@ import (
 )
 
 func orderService(config order.Config) host.Service {
-	return host.Service{Name: "order", Run: func(ctx context.Context, node *outbox.Node) error {
+	return host.WithShopConsumer(host.Service{Name: "order", Run: func(ctx context.Context, node *outbox.Node) error {
 		return order.Run(ctx, node, config)
-	}}
+	}})
 }
 
 func inventoryService(config inventory.Config) host.Service {

@@ -1,18 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/rondo-saga/rondo/internal/secrets"
 	"github.com/rondo-saga/rondo/services/console/account"
 )
 
@@ -37,6 +38,7 @@ Examples:
 
 type consoleDatabase struct {
 	DatabaseURL databaseURL `name:"database-url" placeholder:"URL" help:"The console's database. Required."`
+	databaseSecrets
 }
 
 func (d consoleDatabase) with(ctx context.Context, use func(*account.Accounts) error) error {
@@ -44,7 +46,12 @@ func (d consoleDatabase) with(ctx context.Context, use func(*account.Accounts) e
 }
 
 func (d consoleDatabase) open(ctx context.Context, use func(*pgxpool.Pool) error) error {
-	pool, err := pgxpool.New(ctx, string(d.DatabaseURL))
+	config, err := pgxpool.ParseConfig(string(d.DatabaseURL))
+	if err != nil {
+		return err
+	}
+	config.ConnConfig.Password = cmp.Or(d.DatabasePassword, config.ConnConfig.Password)
+	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -84,8 +91,7 @@ func (s passwordSource) use(term terminal, set func(password string) error) erro
 	if err != nil {
 		return fmt.Errorf("--password-file: %w", err)
 	}
-	// An editor may have added a byte order mark and a line's end.
-	return set(strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n"))
+	return set(secrets.Text(content))
 }
 
 type userName struct {

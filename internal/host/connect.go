@@ -43,6 +43,7 @@ func (h *Host) connectDatabase(ctx context.Context) (*pgxpool.Pool, error) {
 	}
 	config.MaxConns = max(config.MaxConns, minPoolSize)
 	conn := config.ConnConfig
+	conn.Password = cmp.Or(h.config.DatabasePassword, conn.Password)
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], h.clientName())
 	return pgxpool.NewWithConfig(ctx, config)
@@ -63,7 +64,7 @@ func (h *Host) connectBroker() (*nats.Conn, error) {
 		lastTrouble = ""
 		h.log.Info("connected to the broker", "address", conn.ConnectedAddr())
 	}
-	conn, err := nats.Connect(h.config.NATSURL,
+	conn, err := nats.Connect(h.config.NATSURL, append([]nats.Option{
 		nats.Name(h.clientName()),
 		nats.RetryOnFailedConnect(true),
 		nats.MaxReconnects(-1),
@@ -78,7 +79,7 @@ func (h *Host) connectBroker() (*nats.Conn, error) {
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			h.log.Warn("the broker reported an error", "error", err)
 		}),
-	)
+	}, h.config.NATSOptions...)...)
 	if err != nil {
 		return nil, errNATSURL
 	}

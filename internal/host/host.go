@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
@@ -35,11 +36,14 @@ type Service struct {
 
 // Config says where a service's database and broker are.
 type Config struct {
-	DatabaseURL    string
-	NATSURL        string
-	RedeliverAfter time.Duration
-	Retention      outbox.Retention
-	Logger         *slog.Logger
+	DatabaseURL string
+	// DatabasePassword, if set, replaces the URL's.
+	DatabasePassword string
+	NATSURL          string
+	NATSOptions      []nats.Option // for TLS and the inbox
+	RedeliverAfter   time.Duration
+	Retention        outbox.Retention
+	Logger           *slog.Logger
 }
 
 // A Host runs one Service, once.

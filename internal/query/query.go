@@ -93,7 +93,13 @@ func Serve(node *outbox.Node, endpoints ...Endpoint) (outbox.Worker, error) {
 	}
 	for _, e := range append(deadLetters{node}.endpoints(), endpoints...) {
 		name := strings.ReplaceAll(e.subject, ".", "-")
-		if err := service.AddEndpoint(name, e.handle, micro.WithEndpointSubject(e.subject)); err != nil {
+		// The broker does not check where an asker wants the reply, which could be among this service's events.
+		handle := micro.HandlerFunc(func(r micro.Request) {
+			if !strings.HasPrefix(r.Reply(), cfg.Namespace+".event.") {
+				e.handle(r)
+			}
+		})
+		if err := service.AddEndpoint(name, handle, micro.WithEndpointSubject(e.subject)); err != nil {
 			return nil, fmt.Errorf("serve %s: %w", e.subject, err)
 		}
 	}

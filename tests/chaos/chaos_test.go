@@ -22,11 +22,12 @@ type config struct {
 	orders, faults int
 	outage         time.Duration
 	plant          bool
+	least          time.Duration // of the span
 }
 
 // span is the time over which orders and faults are spread, if Rondo keeps up.
 func (c config) span() time.Duration {
-	return max(15*time.Second, time.Duration(c.orders)*time.Second/200, time.Duration(c.faults)*time.Second/3)
+	return max(15*time.Second, c.least, time.Duration(c.orders)*time.Second/200, time.Duration(c.faults)*time.Second/3)
 }
 
 // lead is how far the shop gets ahead of the outcomes.
@@ -64,23 +65,28 @@ func TestChaos(t *testing.T) {
 
 	sys := startSystem(ctx, t)
 	r := &run{config: flags, sys: sys, shop: newShop(sys), trade: newTrade(flags), faults: schedule(flags, sys.kinds(), sys.outages())}
+	b := r.playAndAudit(ctx, t, "--nats-url", sys.brokerURL)
+	if r.plant && !t.Failed() {
+		r.proveAuditor(t, b)
+	}
+}
+
+// playAndAudit fails the test on any finding. The flags lead the command line to the broker.
+func (r *run) playAndAudit(ctx context.Context, t *testing.T, broker ...string) *books {
 	if err := r.play(ctx, t); err != nil {
 		t.Error(err) // the audit may say more
 	}
-	b, err := readBooks(ctx, sys, r.shop)
+	b, err := readBooks(ctx, r.sys, r.shop)
 	must(t, err)
 	findings := audit(r.trade, b)
 	fmt.Fprint(t.Output(), r.summary(b, findings))
 	report(t, findings)
 	if !t.Failed() { // Rondo's own comparison must agree with the auditor
-		if got := rig.Rondo(t, "reconcile", "--nats-url", sys.js.Conn().ConnectedUrl()); got.Code != 0 {
+		if got := rig.Rondo(t, append([]string{"reconcile"}, broker...)...); got.Code != 0 {
 			t.Errorf("rondo reconcile exited with %d:\n%s%s", got.Code, got.Out, got.Err)
 		}
 	}
-
-	if r.plant && !t.Failed() {
-		r.proveAuditor(t, b)
-	}
+	return b
 }
 
 // play trades under the faults, and returns once Rondo has come to rest.

@@ -39,6 +39,7 @@ type system struct {
 
 	broker    *process
 	brokerDir string
+	brokerURL string
 	js        jetstream.JetStream
 
 	sandbox    *sandbox.Client
@@ -105,7 +106,8 @@ func (s *system) startBroker(t *testing.T) (addr string) {
 	host, port, err := net.SplitHostPort(addr)
 	must(t, err)
 	s.broker = launch(t, "nats", nil, testbed.Tool(t, "nats-server"), "--jetstream", "--store_dir", s.brokerDir, "--addr", host, "--port", port)
-	conn, err := nats.Connect("nats://"+addr, nats.RetryOnFailedConnect(true),
+	s.brokerURL = "nats://" + addr
+	conn, err := nats.Connect(s.brokerURL, nats.RetryOnFailedConnect(true),
 		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.ReconnectBufSize(-1),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})) // the default prints each broken connection
 	must(t, err)

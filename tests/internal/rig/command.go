@@ -51,13 +51,13 @@ func (s *Stack) Rondo(name string, args ...string) Result {
 // Begin is [Stack.Rondo] for a command whose end the test has yet to bring about.
 func (s *Stack) Begin(name string, args ...string) (wait func() Result) {
 	s.tb.Helper()
-	return begin(s.tb, slices.Concat([]string{name, "--nats-url", s.sys.broker.URL()}, args))
+	return begin(s.tb, slices.Concat([]string{name}, s.sys.access.Flags, args))
 }
 
 // Watch starts `rondo watch` on this stack, and returns once it is listening.
 func (s *Stack) Watch(args ...string) *Process {
 	s.tb.Helper()
-	watch := Run(s.tb, slices.Concat([]string{Binary(s.tb), "watch", "--nats-url", s.sys.broker.URL()}, args)...)
+	watch := Run(s.tb, slices.Concat([]string{Binary(s.tb), "watch"}, s.sys.access.Flags, args)...)
 	watch.AwaitOutput(s.tb, "Watching")
 	return watch
 }

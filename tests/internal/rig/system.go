@@ -50,6 +50,17 @@ type Config struct {
 	// returns the host:port to connect to: a proxy's, or the link's own Upstream.
 	// The test's own connections stay direct.
 	Route func(Link) string
+	// Pooler, if set, turns the URL of a database into the one that its service is given.
+	Pooler func(direct string) string
+	// Broker, if set, replaces the embedded one.
+	Broker *OwnBroker
+}
+
+// An OwnBroker is run by the test. [Config.ServiceEnv] gives each service its credentials.
+type OwnBroker struct {
+	URL     string
+	Options []nats.Option // for the test's own connection
+	Flags   []string      // for client commands
 }
 
 func (c Config) services() []string {
@@ -77,6 +88,7 @@ type system struct {
 	dir       string
 	postgres  *devstack.Postgres // nil unless it is the system's own
 	broker    *devstack.NATS
+	access    OwnBroker // to whichever broker it has
 	conn      *nats.Conn
 	js        jetstream.JetStream
 	recorder  *recorder
@@ -131,14 +143,11 @@ func (s *system) connect(config Config) error {
 		}
 		s.databases[service] = pool
 	}
-	port, err := freePort()
-	if err != nil {
+	if err := s.chooseBroker(config); err != nil {
 		return err
 	}
-	if s.broker, err = devstack.StartNATS(devstack.NATSConfig{Dir: s.brokerDir(), Port: port}); err != nil {
-		return err
-	}
-	if s.conn, err = nats.Connect(s.broker.URL(), nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond)); err != nil {
+	options := append([]nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(50 * time.Millisecond)}, s.access.Options...)
+	if s.conn, err = nats.Connect(s.access.URL, options...); err != nil {
 		return err
 	}
 	if s.js, err = jetstream.New(s.conn); err != nil {
@@ -146,6 +155,22 @@ func (s *system) connect(config Config) error {
 	}
 	s.recorder, err = record(s.conn)
 	return err
+}
+
+func (s *system) chooseBroker(config Config) error {
+	if config.Broker != nil {
+		s.access = *config.Broker
+		return nil
+	}
+	port, err := freePort()
+	if err != nil {
+		return err
+	}
+	if s.broker, err = devstack.StartNATS(devstack.NATSConfig{Dir: s.brokerDir(), Port: port}); err != nil {
+		return err
+	}
+	s.access = OwnBroker{URL: s.broker.URL(), Flags: []string{"--nats-url", s.broker.URL()}}
+	return nil
 }
 
 func (s *system) choosePostgres(config Config) (_ *devstack.Postgres, err error) {
@@ -197,7 +222,10 @@ func (s *system) serve(config Config) error {
 // wiring returns the settings that tell a replica where its peers are.
 func (s *system) wiring(config Config, service string, replica int, sandboxURL string) ([]string, error) {
 	database, err1 := config.routed(service, replica, Postgres, s.databases[service].Config().ConnString())
-	broker, err2 := config.routed(service, replica, Broker, s.broker.URL())
+	broker, err2 := config.routed(service, replica, Broker, s.access.URL)
+	if config.Pooler != nil {
+		database = config.Pooler(database)
+	}
 	providers, err3 := config.routed(service, replica, Providers, sandboxURL)
 	return []string{
 		"RONDO_DATABASE_URL=" + database, "RONDO_NATS_URL=" + broker,

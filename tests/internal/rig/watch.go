@@ -65,13 +65,13 @@ func (s *Stack) Settle() {
 	}
 }
 
-// Flow checks the whole story of an order, but for reviews and refusals of
+// Flow checks the whole story of an order, but for reviews, mail and refusals of
 // requests. Each stage is an event's name, or several with spaces between
 // them, which may come in any order.
 func (s *Stack) Flow(orderID string, stages ...string) {
 	s.tb.Helper()
 	got := slices.DeleteFunc(s.Events(orderID).Names(), func(name string) bool {
-		return slices.Contains(answers, name) || name == "ReviewOpened" || name == "ReviewClosed"
+		return slices.Contains(answers, name) || name == "ReviewOpened" || name == "ReviewClosed" || name == "MailSent"
 	})
 	sorted := slices.Clone(got)
 	var want []string
