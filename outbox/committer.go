@@ -145,6 +145,9 @@ func (c *committer) transact(ctx context.Context, batch []*entry) (err error) {
 // apply gives their effect to the messages that have not had it yet.
 func (c *committer) apply(ctx context.Context, tx *Tx, batch []*entry) error {
 	messages, err := tx.dropRepeats(ctx, batch)
+	if err == nil && c.node.restoring.Load() != nil {
+		messages, err = tx.dropAnswered(ctx, messages)
+	}
 	if err != nil || len(messages) == 0 {
 		return err
 	}

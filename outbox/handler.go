@@ -64,7 +64,8 @@ type Message struct {
 }
 
 // Stored returns when the broker stored the message. For a dead letter that is
-// replayed, or an input of the service's own, that is now.
+// replayed, or an input of the service's own, that is now. For an event that is
+// recalled, it is the event's time.
 func (m Message) Stored() time.Time {
 	if m.from == nil || m.from.streamTime == 0 {
 		return time.Now()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,6 +56,8 @@ type Node struct {
 
 	notConsuming atomic.Int32 // how many subscribers are not pulling
 	stalled      atomic.Bool  // the committer is waiting out an outage
+
+	restoring atomic.Pointer[error] // what a restored database is waiting for
 }
 
 // A Worker runs beside a node's consumer until its context ends. It may call
@@ -118,14 +121,25 @@ func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
 		}
 	}
 
+	restorer := n.newRestorer(c.reader)
+	if restorer != nil && !restorer.prepare(ctx) {
+		return nil
+	}
+
 	// Each stage feeds the next, so they are stopped in this order.
 	var producers, committing, relaying sync.WaitGroup
 	producersDone := make(chan struct{})
 	relaying.Go(func() { n.relay.run(ctx) })
 	committing.Go(func() { c.run(ctx, producersDone) })
-	for _, work := range workers {
-		producers.Go(func() { work(ctx) })
-	}
+	producers.Go(func() {
+		if restorer != nil {
+			restorer.finish(ctx)
+			producers.Go(func() { restorer.noteProgress(ctx) })
+		}
+		for _, work := range workers {
+			producers.Go(func() { work(ctx) })
+		}
+	})
 
 	var err error
 	if h == nil {
@@ -145,6 +159,14 @@ func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
 }
 
 func (n *Node) source() string { return "/" + n.cfg.Namespace + "/" + n.cfg.Service }
+
+// isService tells the events of the system's services from its inputs. The console's are an operator's inputs.
+func (n *Node) isService(source string) bool {
+	publisher, ours := strings.CutPrefix(source, "/"+n.cfg.Namespace+"/")
+	return ours && publisher != console
+}
+
+func (n *Node) intakeName() string { return n.cfg.Service + "-intake" }
 
 func (n *Node) subject(publisher, name string) string {
 	return n.cfg.Namespace + ".event." + publisher + "." + name

@@ -14,9 +14,11 @@ var errReadOnly = errors.New("the database is read-only")
 
 // Ready returns nil if the node is running, and can consume, commit and publish.
 func (n *Node) Ready(ctx context.Context) error {
-	switch {
+	switch restoring := n.restoring.Load(); {
 	case !n.cfg.NATS.IsConnected():
 		return errors.New("not connected to the broker")
+	case restoring != nil:
+		return *restoring
 	case n.notConsuming.Load() > 0:
 		return errors.New("not consuming")
 	case n.stalled.Load():

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/nats-io/nats.go"
 )
+
+const letterClosedName = "DeadLetterClosed"
 
 // deadLetterClosed announces an operator's decision.
 type deadLetterClosed struct {
@@ -63,7 +64,7 @@ func (tx *Tx) closeLetter(m Message, r *request) error {
 		}
 	})
 	return tx.Publish("", m.Cause, deadLetterClosed{
-		eventType: tx.node.subject(tx.node.cfg.Service, "DeadLetterClosed"),
+		eventType: tx.node.subject(tx.node.cfg.Service, letterClosedName),
 		ID:        r.letterID, Decision: r.decision, Operator: r.operator,
 	})
 }
@@ -110,9 +111,5 @@ func (c *committer) reread(letter DeadLetter) (Message, error) {
 // The console's events are an operator's inputs, which an operator may take back.
 func (c *committer) isOwnValidEvent(letter DeadLetter) bool {
 	m, err := c.reread(letter)
-	if err != nil || m.Data == nil {
-		return false
-	}
-	publisher, ours := strings.CutPrefix(m.from.event.Source(), "/"+c.node.cfg.Namespace+"/")
-	return ours && publisher != console
+	return err == nil && m.Data != nil && c.node.isService(m.from.event.Source())
 }

@@ -32,7 +32,7 @@ func (n *Node) consume(ctx context.Context, r *reader) error {
 	subscribers := []*subscriber{{name: n.cfg.Service, subjects: r.filters()}}
 	if intake := r.subjects.Intake; len(intake.Subjects) > 0 {
 		g := &gate{ask: intake.Room, room: 1}
-		subscribers = append(subscribers, &subscriber{name: n.cfg.Service + "-intake", subjects: intake.Subjects, pace: func() { g.pass(ctx) }})
+		subscribers = append(subscribers, &subscriber{name: n.intakeName(), subjects: intake.Subjects, pace: func() { g.pass(ctx) }})
 	}
 	n.measureLag(subscribers)
 	n.notConsuming.Store(int32(len(subscribers)))

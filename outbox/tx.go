@@ -26,6 +26,8 @@ type Tx struct {
 	hurried bool
 	failure error // of the first Flush that failed
 
+	replaying bool
+
 	began   time.Time
 	spans   map[string]span // by traceparent
 	inDoubt bool            // the commit was sent, and may have happened although it failed

@@ -50,6 +50,10 @@ func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.
 		return row.Scan(&env.Now, &identity)
 	})
 	open := states.queueLoad(tx, states.selectRows, keys)
+	lost := &Rows[lostReview]{}
+	if tx.Replaying() {
+		lost = lostReviews.queueLoad(tx, lostReviews.selectRows, keys)
+	}
 	book, err := e.Store.Load(ctx, tx, messages)
 	if err != nil {
 		return err
@@ -62,7 +66,14 @@ func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.
 	sweptKeys := map[string]bool{}
 	for _, m := range messages {
 		s := open.Get(m.Key)
+		if tx.Replaying() {
+			if err := e.mend(tx, book, s, lost.Get(m.Key), m, env); err != nil {
+				return err
+			}
+		}
 		switch input := m.Data.(type) {
+		case resumed:
+			continue
 		case returned:
 			input.freeSlot() // not sooner, so that the instance's next call can have it
 			m.Data = input.Tried
@@ -85,8 +96,10 @@ func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.
 		}
 	}
 
-	e.beginTries(tx, open, keys, sweptKeys, env, identity)
-	if err := states.Save(tx, open); err != nil {
+	if !tx.Replaying() {
+		e.beginTries(tx, open, keys, sweptKeys, env, identity)
+	}
+	if err := errors.Join(states.Save(tx, open), lostReviews.Save(tx, lost)); err != nil {
 		return err
 	}
 	return e.Store.Save(tx, book)

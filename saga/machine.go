@@ -81,6 +81,9 @@ type turn[B any] struct {
 	rejection error
 }
 
+// refusalPrefix begins the LastError of a call that must succeed and was refused.
+const refusalPrefix = "refused ("
+
 func (t *turn[B]) endTry(tried Tried) {
 	t.InFlight = false
 	r := tried.Result
@@ -93,7 +96,7 @@ func (t *turn[B]) endTry(tried Tried) {
 		if t.Decision == "" {
 			t.closeReview(Answered, "") // the refusal is news, and gets a review of its own
 		}
-		t.Refused, t.LastError = true, clip(fmt.Sprintf("refused (%s): %s", r.Code, r.Message))
+		t.Refused, t.LastError = true, clip(fmt.Sprintf("%s%s): %s", refusalPrefix, r.Code, r.Message))
 	case !t.Refused:
 		t.LastError = clip(tried.Err.Error())
 		if hintOf(tried.Err).KeySpent {

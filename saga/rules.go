@@ -23,6 +23,15 @@ type Rules[B any] struct {
 	// Announce returns the events that tell others of a review, once as it opens
 	// and once as it closes. It must be pure and change nothing. It may be nil.
 	Announce func(book *B, r Review) []Event
+
+	// Recall lets the database be restored from an older backup. It is given each
+	// event that the participant has published since, oldest first and with its time
+	// as Now, and records it as fact. It drops or starts calls and timers as Decide
+	// did then, but may neither publish nor reject. Other services' events are
+	// then heard again. An input from outside is not, if an event has answered it.
+	Recall func(book *B, in Input) Effects
+	// Announced reads a review back from an event of Announce, so that a restore keeps it. It may be nil.
+	Announced func(Event) (r Review, is bool)
 }
 
 // A CallSpec describes one kind of call to the provider.
@@ -43,7 +52,7 @@ type CallSpec struct {
 type Input struct {
 	// Key names the instance: an order's id, say.
 	Key string
-	// Event is an event that was heard, a [Result], [Unknown] or [Woken].
+	// Event is an event that was heard, a [Result], [Unknown], [Woken] or [Restored].
 	Event Event
 	// Call is the instance's open call. After a Result there is none.
 	Call Progress

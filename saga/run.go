@@ -72,5 +72,8 @@ func Run[B any](ctx context.Context, node *outbox.Node, p Participant[B], worker
 		measureReviews(node, p.Rules.Calls)
 		workers = append(workers, e.caller.run)
 	}
+	if p.Rules.Recall != nil {
+		return node.Run(ctx, recaller[B]{e}, workers...)
+	}
 	return node.Run(ctx, e, workers...)
 }

@@ -57,6 +57,12 @@ func (c *Client) LiftAll(ctx context.Context) error {
 	return err
 }
 
+// ForgetKeys makes the providers forget every idempotency key.
+func (c *Client) ForgetKeys(ctx context.Context) error {
+	_, err := send[int](ctx, c, http.MethodDelete, "/sandbox/keys", "")
+	return err
+}
+
 // Faults returns every fault that was ever added, and how often each fired.
 func (c *Client) Faults(ctx context.Context) ([]FaultRecord, error) {
 	return send[[]FaultRecord](ctx, c, http.MethodGet, "/sandbox/faults", "")

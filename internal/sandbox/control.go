@@ -14,6 +14,7 @@ func (s *Sandbox) routeControl() {
 		"GET /sandbox/faults":         s.listFaults,
 		"DELETE /sandbox/faults":      s.liftFaults,
 		"DELETE /sandbox/faults/{id}": s.liftFault,
+		"DELETE /sandbox/keys":        s.forgetKeys,
 		"GET /sandbox/record":         s.getRecord,
 		"GET /sandbox/records":        s.listRecords,
 		"GET /sandbox/balances":       func(*http.Request) reply { return answer(http.StatusOK, s.balances()) },
@@ -75,6 +76,12 @@ func (s *state) liftFaults(r *http.Request) reply {
 	}
 	s.lift(faults...)
 	return answer(http.StatusOK, faults)
+}
+
+// forgetKeys does what a day does at Stripe, until the sandbox is next started. It answers how many there were.
+func (s *state) forgetKeys(*http.Request) reply {
+	defer clear(s.keys)
+	return answer(http.StatusOK, len(s.keys))
 }
 
 func (s *state) getRecord(r *http.Request) reply {

@@ -45,3 +45,42 @@ CREATE TABLE outbox_dead_letters (
 );
 CREATE INDEX outbox_dead_letters_open ON outbox_dead_letters (id) WHERE closed_at IS NULL;
 CREATE INDEX outbox_dead_letters_closed ON outbox_dead_letters (closed_at) WHERE closed_at IS NOT NULL;
+
+-- What it takes to notice that this database has come back from a backup, and to catch up. It has one row.
+CREATE TABLE outbox_restore (
+    home           oid NOT NULL, -- of this table, which has another once it is loaded from a dump
+    pruned_to      uuid NOT NULL DEFAULT '00000000-0000-0000-0000-000000000000', -- the newest event that has left the outbox
+    stream_created bigint NOT NULL DEFAULT 0, -- nanoseconds
+    read_to        bigint NOT NULL DEFAULT 0, -- every message up to this sequence has been dealt with
+    phase          text NOT NULL DEFAULT '' CHECK (phase IN ('', 'recall', 'replay')),
+    gap_accepted   boolean NOT NULL DEFAULT false -- an operator's word to go on with a stream that begins too late
+);
+INSERT INTO outbox_restore VALUES ('outbox_restore'::regclass);
+
+-- An event that was deleted, by anyone, must not pass for one that the database has never had.
+-- +goose StatementBegin
+CREATE FUNCTION outbox_note_pruned() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    UPDATE outbox_restore SET pruned_to = newest.id
+    FROM (SELECT id FROM pruned ORDER BY id DESC LIMIT 1) AS newest WHERE newest.id > pruned_to;
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER outbox_note_pruned AFTER DELETE ON outbox_events
+    REFERENCING OLD TABLE AS pruned FOR EACH STATEMENT EXECUTE FUNCTION outbox_note_pruned();
+
+-- Events that are back in the outbox, and that the handler has yet to recall.
+CREATE TABLE outbox_recalled (id uuid PRIMARY KEY);
+
+-- Recalled events, until the replay meets the messages that caused them.
+CREATE TABLE outbox_answers (
+    id        uuid PRIMARY KEY,
+    cause_id  text NOT NULL,
+    key       text NOT NULL,
+    letter_id text UNIQUE, -- if the message became a dead letter, which the rest describes
+    subject   text NOT NULL DEFAULT '',
+    error     text NOT NULL DEFAULT '',
+    decision  text NOT NULL DEFAULT '',
+    operator  text NOT NULL DEFAULT ''
+);
+CREATE INDEX outbox_answers_cause ON outbox_answers USING hash (cause_id);

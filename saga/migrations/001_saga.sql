@@ -31,3 +31,13 @@ CREATE INDEX saga_states_review ON saga_states (key) WHERE review_id <> '';
 -- differs between databases that use the same instance keys at one provider.
 CREATE TABLE saga_identity (id uuid NOT NULL);
 INSERT INTO saga_identity VALUES (gen_random_uuid());
+
+-- After a restore: reviews that were opened since the backup, until their calls are open again.
+CREATE TABLE saga_lost_reviews (
+    key        text PRIMARY KEY,
+    review_id  text NOT NULL,
+    call       text NOT NULL,
+    attempts   integer NOT NULL,
+    last_error text NOT NULL,
+    opened_at  timestamptz
+);

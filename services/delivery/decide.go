@@ -21,8 +21,8 @@ func Rules() saga.Rules[Book] {
 			{Name: cancel, Urgent: true, MustSucceed: true, ByHand: true},
 			{Name: dispatch, MustSucceed: true, ByHand: true, MayGiveUp: true},
 		},
-		Decide:   decide,
-		Announce: announce,
+		Decide: decide, Recall: recall,
+		Announce: announce, Announced: wire.Announced,
 	}
 }
 

@@ -17,6 +17,7 @@ func Rules() saga.Rules[Book] {
 			events.PaymentCompensationFailed{},
 		),
 		Decide: decide,
+		Recall: recall,
 	}
 }
 

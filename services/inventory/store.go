@@ -30,14 +30,18 @@ func (store) Load(ctx context.Context, tx *outbox.Tx, messages []outbox.Message)
 			stocked = append(stocked, e.SKU)
 		case events.StockCounted:
 			stocked = append(stocked, e.SKU)
+		case events.StockChanged:
+			stocked = append(stocked, e.SKU)
+		case events.InventoryReserved:
+			skus = appendSKUs(skus, e.Items)
+		case events.InventoryCommitted:
+			skus = appendSKUs(skus, e.Items)
 		case events.OrderCreated:
 			for _, item := range e.Items {
 				skus = append(skus, item.SKU)
 			}
 		default:
-			for _, line := range held.Get(m.Key).Lines {
-				skus = append(skus, line.SKU)
-			}
+			skus = appendSKUs(skus, held.Get(m.Key).Lines)
 		}
 	}
 	skus = append(skus, stocked...)
@@ -47,6 +51,13 @@ func (store) Load(ctx context.Context, tx *outbox.Tx, messages []outbox.Message)
 		return nil, err
 	}
 	return &Book{Reservations: *held, Stock: *levels}, nil
+}
+
+func appendSKUs(skus []string, lines []events.Line) []string {
+	for _, line := range lines {
+		skus = append(skus, line.SKU)
+	}
+	return skus
 }
 
 func (store) Save(tx *outbox.Tx, b *Book) error {

@@ -32,6 +32,7 @@ func Rules(policy Policy) saga.Rules[Book] {
 		),
 		Calls:  []saga.CallSpec{{Name: events.MailCompleted}, {Name: events.MailDispatched}, {Name: events.MailCancelled}},
 		Decide: policy.decide,
+		Recall: policy.recall,
 	}
 }
 

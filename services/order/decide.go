@@ -27,6 +27,7 @@ func Rules(deadline time.Duration) saga.Rules[Book] {
 			events.ReviewOpened{Service: "delivery"}, events.ReviewClosed{Service: "delivery"},
 		), shopInputs, "rondo.event.console.>"), // all inputs, so that one which is nobody's is reported
 		Decide: func(b *Book, in saga.Input) saga.Effects { return decide(b, in, deadline) },
+		Recall: func(b *Book, in saga.Input) saga.Effects { return recall(b, in, deadline) },
 	}
 }
 

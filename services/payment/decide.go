@@ -1,6 +1,7 @@
 package payment
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/rondo-saga/rondo/events"
@@ -23,8 +24,8 @@ func Rules() saga.Rules[Book] {
 			{Name: void, Urgent: true, MustSucceed: true, ByHand: true},
 			{Name: refund, Urgent: true, MustSucceed: true, ByHand: true},
 		},
-		Decide:   decide,
-		Announce: announce,
+		Decide: decide, Recall: recall,
+		Announce: announce, Announced: wire.Announced,
 	}
 }
 
@@ -44,7 +45,7 @@ func decide(b *Book, in saga.Input) saga.Effects {
 		if !d.Ordered {
 			d.Ordered, d.Amount, d.Currency, d.HoldUntil = true, e.Total, e.Currency, e.HoldUntil
 			d.Method, d.Customer = e.Payment.Method, e.Payment.Customer
-			d.Intent, d.ShopIntent = e.Payment.Intent, e.Payment.Intent != ""
+			d.Intent, d.ShopIntent = cmp.Or(d.Intent, e.Payment.Intent), e.Payment.Intent != ""
 		}
 	case events.InventoryReserved:
 		d.Reserved = true
@@ -58,6 +59,8 @@ func decide(b *Book, in saga.Input) saga.Effects {
 		d.record(e)
 	case saga.Woken:
 		d.HoldUntil = time.Time{}
+	case saga.Restored:
+		d.InDoubt = d.InDoubt || d.State == unpaid
 	}
 	if d.Call == nil {
 		d.advance(in.Call)
@@ -93,8 +96,9 @@ func (d *decision) undo(open saga.Progress) {
 	case open.Name == void || open.Name == refund:
 	case d.State == captured:
 		d.call(refund)
-	case d.State != unpaid || d.ShopIntent || open.Name == authorize && open.Tried:
+	case d.State != unpaid || d.ShopIntent || open.Name == authorize && open.Tried || d.InDoubt && d.Intent != "":
 		d.call(void)
+	case d.InDoubt && open.Name == prepare: // under the same key, it brings back the intent that may hold money
 	default:
 		d.DropCall = true
 		d.skip()

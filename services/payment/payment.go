@@ -43,6 +43,8 @@ type payment struct {
 	// Intent is set once. One intent for an order is what makes a second charge impossible.
 	Intent     string `db:"intent"`
 	ShopIntent bool   `db:"shop_intent"`
+	// InDoubt means that an authorisation may have been lost in a restore, so undo must void.
+	InDoubt bool `db:"in_doubt"`
 	// HoldUntil delays the capture, so that a cancellation until then costs no refund.
 	HoldUntil time.Time `db:"hold_until"`
 }

@@ -32,13 +32,16 @@ func Found(kind, format string, args ...any) Finding {
 	return Finding{Difference: events.Difference{Kind: kind, Detail: fmt.Sprintf(format, args...)}}
 }
 
+func (f Finding) fingerprint() uuid.UUID {
+	return uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%q", []string{f.Kind, f.ProviderRef, f.SKU, f.Instance}))
+}
+
 // isOrderID reports whether a provider's text can be the id of an order.
 func isOrderID(s string) bool {
 	return s != "" && utf8.RuneCountInString(s) <= events.MaxIDLength && text.Clip(s, maxText) == s
 }
 
 func (r *reconciler) openCase(run uuid.UUID, f Finding) input {
-	fingerprint := uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%q", []string{f.Kind, f.ProviderRef, f.SKU, f.Instance}))
 	e := events.CaseOpened{Service: r.service, Difference: f.Difference}
 	e.ProviderRef, e.Detail = text.Clip(e.ProviderRef, maxText), text.Clip(e.Detail, maxText)
 	if !isOrderID(e.OrderID) {
@@ -50,7 +53,7 @@ func (r *reconciler) openCase(run uuid.UUID, f Finding) input {
 			INSERT INTO cases (id, fingerprint, kind, order_id, provider_ref, sku, detail, opened_by, seen_by)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8)
 			ON CONFLICT (fingerprint) DO UPDATE SET seen_at = now(), seen_by = $8 RETURNING id = $1`,
-			e.CaseID, fingerprint, e.Kind, e.OrderID, e.ProviderRef, e.SKU, e.Detail, run,
+			e.CaseID, f.fingerprint(), e.Kind, e.OrderID, e.ProviderRef, e.SKU, e.Detail, run,
 		).QueryRow(func(row pgx.Row) error {
 			var isNew bool
 			if err := row.Scan(&isNew); err != nil || !isNew {

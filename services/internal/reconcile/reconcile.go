@@ -85,6 +85,10 @@ func join[B any](r *reconciler, p saga.Participant[B]) saga.Participant[B] {
 				return "", nil, nil
 			}
 			return "", r.closeCase(data), nil
+		case events.CaseOpened: // its own, after a restore
+			return "", recallOpened(data), nil
+		case events.CaseClosed:
+			return "", recallClosed(data), nil
 		}
 		return key, data, err
 	}

@@ -55,6 +55,17 @@ func (s Reviewer) Announce(r saga.Review, providerRef string) saga.Event {
 	}
 }
 
+// Announced is the reverse of [Reviewer.Announce].
+func Announced(e saga.Event) (saga.Review, bool) {
+	switch e := e.(type) {
+	case events.ReviewOpened:
+		return saga.Review{ID: e.ReviewID, Key: e.OrderID, Call: e.Call, Attempts: e.Attempts, LastError: e.Error}, true
+	case events.ReviewClosed:
+		return saga.Review{ID: e.ReviewID, Key: e.OrderID, Call: e.Call, Attempts: e.Attempts, Decision: saga.Decision(e.Decision), Operator: e.Operator}, true
+	}
+	return saga.Review{}, false
+}
+
 // ListReviews answers the query for the service's open reviews. It takes each
 // provider's id from status, which answers the query about one order.
 func (s Reviewer) ListReviews(db *pgxpool.Pool, calls []saga.CallSpec, status func(context.Context, events.OrderQuery) (events.StepStatus, error)) query.Endpoint {

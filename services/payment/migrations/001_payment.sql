@@ -14,6 +14,7 @@ CREATE TABLE payments (
     customer    text NOT NULL,
     intent      text NOT NULL,
     shop_intent boolean NOT NULL,
+    in_doubt    boolean NOT NULL DEFAULT false,
     hold_until  timestamptz,
     created_at  timestamptz NOT NULL DEFAULT now(), -- for reconciliation's look-back
     CONSTRAINT money_has_an_intent CHECK (state NOT IN ('authorized', 'captured') OR amount = 0 OR intent <> '')

@@ -1,0 +1,49 @@
+package inventory
+
+import (
+	"cmp"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// recall moves stock as the events say that it moved, so the last unit stays with the order that got it.
+func recall(b *Book, in saga.Input) (fx saga.Effects) {
+	r := b.Reservations.Get(in.Key)
+	switch e := in.Event.(type) {
+	case events.StockChanged:
+		if s := b.Stock.Get(e.SKU); e.Version >= s.Version {
+			s.OnHand, s.Version = max(e.OnHand, s.Reserved), e.Version
+		}
+	case events.InventoryReserved:
+		b.holdAgain(r, e.Items)
+	case events.InventoryCommitted:
+		b.holdAgain(r, e.Items)
+		if r.Completed = true; r.State == reserved {
+			b.commit(in.Key, r)
+		}
+	case events.InventoryReleased:
+		if r.State == reserved {
+			b.release(in.Key, r)
+		}
+		r.State, r.Lines = released, e.Items
+	case events.InventoryReservationFailed:
+		r.State = cmp.Or(r.State, failed)
+	case events.InventorySkipped:
+		r.State = cmp.Or(r.State, skipped)
+	}
+	return fx
+}
+
+// holdAgain cannot fail. The units were there, even if the event that brought them is lost.
+func (b *Book) holdAgain(r *reservation, lines []events.Line) {
+	if r.State != waiting {
+		return
+	}
+	for _, line := range lines {
+		s := b.Stock.Get(line.SKU)
+		s.Reserved += line.Quantity
+		s.setOnHand(max(s.OnHand, s.Reserved))
+	}
+	r.State, r.Lines = reserved, lines
+}
