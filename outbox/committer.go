@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/rondo-saga/rondo/internal/telemetry/redact"
 )
 
@@ -54,6 +56,8 @@ type committer struct {
 	handler Handler
 	reader  *reader
 	gaveUp  error // the outage that a drain ran into
+
+	halt context.CancelCauseFunc // ends the run; nil unless the next one can catch up with a restore
 
 	lingerUntil time.Time // when the next batch stops waiting to be filled
 }
@@ -129,7 +133,15 @@ func (c *committer) transact(ctx context.Context, batch []*entry) (err error) {
 		tx.end(ctx, err == nil)
 	}()
 
-	if err := c.apply(ctx, tx, batch); err != nil {
+	var replaced bool
+	if c.halt != nil {
+		tx.Queue(`SELECT home <> tableoid FROM outbox_restore`).QueryRow(func(row pgx.Row) error { return row.Scan(&replaced) })
+	}
+	switch err := c.apply(ctx, tx, batch); {
+	case replaced:
+		c.halt(errReplaced)
+		return outageError{errReplaced}
+	case err != nil:
 		return cmp.Or(tx.outage(ctx), err)
 	}
 	if err := tx.commit(ctx); err != nil {

@@ -109,8 +109,8 @@ func (n *Node) Config() Config { return n.cfg }
 // drains: messages already received are committed, workers finish, and their
 // events are sent. A service that only publishes passes a nil h. Call it once.
 func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 
 	c := &committer{node: n, handler: h}
 	if h != nil {
@@ -122,8 +122,11 @@ func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
 	}
 
 	restorer := n.newRestorer(c.reader)
-	if restorer != nil && !restorer.prepare(ctx) {
-		return nil
+	if restorer != nil {
+		if !restorer.prepare(ctx) {
+			return nil
+		}
+		c.halt = stop
 	}
 
 	// Each stage feeds the next, so they are stopped in this order.
@@ -149,12 +152,15 @@ func (n *Node) Run(ctx context.Context, h Handler, workers ...Worker) error {
 	} else {
 		err = n.consume(ctx, c.reader)
 	}
-	stop()
+	stop(nil)
 	producers.Wait()
 	close(producersDone)
 	committing.Wait()
 	close(n.relay.fresh)
 	relaying.Wait()
+	if errors.Is(context.Cause(ctx), errReplaced) {
+		return errReplaced
+	}
 	return err
 }
 

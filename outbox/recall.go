@@ -14,12 +14,13 @@ import (
 
 // recall returns how many events it has given the handler. They are all fetched
 // first, because the stream does not hold them in the order in which they were made.
-func (r *restorer) recall(ctx context.Context, stream jetstream.Stream) (total int, _ error) {
-	// What the backup lacks was sent after the marker, which moves on as events are fetched.
+func (r *restorer) recall(ctx context.Context, stream jetstream.Stream, readTo uint64) (total int, _ error) {
+	// What the backup lacks lies past both places, unless the stream has been rolled
+	// back, which resets the marker, or a replica that was left running has moved it.
 	checking, cancel := context.WithTimeout(ctx, databaseTimeout)
 	defer cancel()
 	m, err := r.checkMarker(checking, stream)
-	for next := m.seq + 1; err == nil && next > 0; {
+	for next := min(m.seq, readTo) + 1; err == nil && next > 0; {
 		next, err = r.fetch(ctx, stream, next)
 	}
 	for n := maxBatch; err == nil && n > 0; total += n {

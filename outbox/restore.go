@@ -47,6 +47,8 @@ var (
 		"restore a newer one, or accept the loss with UPDATE outbox_restore SET gap_accepted = true")
 )
 
+var errReplaced = errors.New("outbox: the database was restored under the running service, which catches up when it is started again")
+
 // A restorer brings a database that has gone back in time up to the stream.
 type restorer struct {
 	*Node
@@ -125,7 +127,7 @@ func (r *restorer) rewind(ctx context.Context) error {
 	}
 
 	r.restoring.Store(&errRecalling)
-	recalled, err := r.recall(ctx, stream)
+	recalled, err := r.recall(ctx, stream, s.readTo)
 	if err != nil {
 		return fmt.Errorf("recall: %w", err)
 	}

@@ -162,7 +162,9 @@ func (r *restorer) noteProgress(ctx context.Context) {
 		rest := min(r.cfg.Retention.Stream/10, time.Minute)
 		read, stream, err := r.progress(ctx)
 		if err == nil {
-			err = r.exec(ctx, `UPDATE outbox_restore SET stream_created = $1, read_to = $2 WHERE (stream_created, read_to) <> ($1, $2) AND phase = $3`,
+			err = r.exec(ctx, `
+				UPDATE outbox_restore SET stream_created = $1, read_to = $2
+				WHERE (stream_created, read_to) <> ($1, $2) AND phase = $3 AND home = tableoid`,
 				stream.Created.UnixNano(), read, phaseNone)
 		}
 		if err != nil || read == 0 { // the relay reports an outage
