@@ -66,13 +66,20 @@ func trade(t *testing.T, s *rig.Stack) {
 
 	// Reconciliation meets a second page, and a booking that the carrier does not have.
 	for i := range 100 {
-		_, err := s.Providers().Book(t.Context(), fmt.Sprint("stray-", i))
+		booking, err := s.Providers().Book(t.Context(), fmt.Sprint("stray-", i))
 		must(t, err)
+		if i > 0 { // one case is enough, and each takes a paced request
+			must(t, s.Providers().CancelBooking(t.Context(), booking))
+		}
 	}
 	_, err := s.Database(rig.Delivery).Exec(t.Context(), `UPDATE deliveries SET booking = 'bk/none' WHERE order_id = $1`, lost)
 	must(t, err)
-	s.Send(events.ReconciliationRequested{})
-	s.AwaitCount("", "ReconciliationFinished", len(events.Reconcilers()))
+	request := s.Send(events.ReconciliationRequested{})
+	s.Eventually("delivery's reconciliation", func() bool {
+		return slices.ContainsFunc(s.Events("").Named("ReconciliationFinished"), func(e rig.Event) bool {
+			return e.Publisher() == rig.Delivery && e.CausationID == request
+		})
+	})
 }
 
 func carrier(t *testing.T, p *tap) {
