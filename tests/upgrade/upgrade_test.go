@@ -1,0 +1,145 @@
+// Package upgrade opens what earlier versions have left, with orders in flight, and finishes it.
+package upgrade
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/tests/internal/rig"
+	"github.com/rondo-saga/rondo/tests/internal/visitor"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+const repository = "../.."
+
+// A manifest says what a fixture holds, and how that must end.
+type manifest struct {
+	Orders     []savedOrder        `json:"orders"`
+	Review     events.ReviewOpened `json:"review"`      // of a dispatch
+	DeadLetter string              `json:"dead_letter"` // inventory's
+	User       string              `json:"user"`
+	Password   string              `json:"password"`
+	Migrations map[string]string   `json:"migrations"` // the hash of each file
+}
+
+type savedOrder struct {
+	Stage  string           `json:"stage"`
+	ID     string           `json:"id"`
+	Ends   events.Status    `json:"ends"`
+	OnHand map[string]int64 `json:"on_hand"` // by SKU, at the end
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eachFixture(t *testing.T, test func(t *testing.T, dir string, m manifest)) {
+	files, err := filepath.Glob("testdata/*/manifest.json")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no fixtures: %v", err)
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(filepath.Dir(file)), func(t *testing.T) {
+			content, err := os.ReadFile(file)
+			must(t, err)
+			var m manifest
+			must(t, json.Unmarshal(content, &m))
+			test(t, filepath.Dir(file), m)
+		})
+	}
+}
+
+func hash(t *testing.T, migration string) string {
+	content, err := os.ReadFile(filepath.Join(repository, migration))
+	must(t, err)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.ReplaceAll(string(content), "\r\n", "\n"))))
+}
+
+func TestMigrationsAreNotEdited(t *testing.T) {
+	eachFixture(t, func(t *testing.T, _ string, m manifest) {
+		if len(m.Migrations) == 0 {
+			t.Fatal("the fixture names no migration")
+		}
+		for migration, was := range m.Migrations {
+			if hash(t, migration) != was {
+				t.Errorf("%s has changed, and no database that has had it will run it again: add a migration instead", migration)
+			}
+		}
+	})
+}
+
+func TestFixturesAreFinished(t *testing.T) {
+	eachFixture(t, func(t *testing.T, dir string, m manifest) {
+		s := rig.Start(t, rig.Config{Mail: true, Console: true})
+		open(t, s, dir)
+		finish(t, s, m)
+	})
+}
+
+// open replaces all that the stack holds.
+func open(t *testing.T, s *rig.Stack, dir string) {
+	s.KillAll(slices.Concat(rig.Everyone, []string{rig.Sandbox})...)
+	for name, target := range map[string]string{"nats": s.StopBroker(), "sandbox": s.SandboxDir()} {
+		must(t, os.RemoveAll(target))
+		must(t, os.CopyFS(target, os.DirFS(filepath.Join(dir, name))))
+	}
+	for _, service := range rig.Everyone {
+		dump, err := os.ReadFile(filepath.Join(dir, service+".sql"))
+		must(t, err)
+		s.Empty(service)
+		s.Exec(service, string(dump))
+		s.Database(service).Reset() // a dump changes its session's settings
+		// An upgrade leaves the tables where they are, so it gets no replay that might mend what it breaks.
+		s.Exec(service, `UPDATE outbox_restore SET home = tableoid`)
+	}
+	s.StartBroker()
+	s.Launch(rig.Sandbox)
+	s.AwaitAllReady(rig.Sandbox)
+	must(t, s.Providers().LiftAll(t.Context()))
+	s.Launch(rig.Everyone...)
+	s.AwaitAllReady(rig.Everyone...)
+}
+
+// finish sends its inputs under a source of its own, since the rig's ids are in the fixture's inboxes.
+func finish(t *testing.T, s *rig.Stack, m manifest) {
+	for _, input := range []events.Event{
+		rig.Decision(m.Review, events.DecisionRetry),
+		events.DiscardRequested{Service: rig.Inventory, DeadLetterID: m.DeadLetter, Operator: rig.Operator},
+	} {
+		envelope := s.Envelope(input)
+		envelope.Source = "/upgrade"
+		s.Publish(s.Structured(envelope))
+	}
+	s.Await(m.DeadLetter, "DeadLetterClosed")
+
+	for _, order := range m.Orders {
+		s.Finished(order.ID, order.Ends)
+		for sku, want := range order.OnHand {
+			if got := s.Stock(sku); got.OnHand != want || got.Reserved != 0 {
+				t.Errorf("%s: the stock is %+v, want %d on hand and none reserved", order.Stage, got, want)
+			}
+		}
+	}
+	s.AwaitRead()
+	for _, service := range rig.Everyone {
+		if n := s.Count(service, `outbox_dead_letters WHERE closed_at IS NULL`); n > 0 {
+			t.Errorf("%s has %d dead letters", service, n)
+		}
+		if log := s.Logs(service); strings.Contains(log, "the database was restored") {
+			t.Errorf("the upgrade was taken for a restore:\n%s", log)
+		}
+	}
+	visitor.New(t, "http://"+s.HTTPAddr(rig.Console, 0)).SignIn(m.User, m.Password)
+}
