@@ -44,6 +44,7 @@ test-compose: $(TOOLS)/gotestsum $(TOOLS)/nats $(if $(findstring v2,$(COMPOSE)),
 	env $$images $(TOOLS)/gotestsum --format testname -- -tags compose -count 1 -timeout 15m -run '/($(COMPOSE))' ./tests/compose
 
 test-cluster:
+	mkdir -p bin
 	images=$$($(if $(filter official,$(IMAGES)),true,deploy/standins/build.sh)) || exit; \
 	trap 'docker image prune --force --filter label=rondo.standin >/dev/null' EXIT; \
 	env $$images go test ./tests/chaos -tags compose -v -count 1 -timeout 30m -run '^TestCluster$$' -artifacts -outputdir "$(CURDIR)/bin"

@@ -9,13 +9,14 @@ x-node: &node
   command: [--config=deploy/cluster/nats.conf, --store_dir=/data]
   healthcheck:
     test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
-    interval: 2s
+    interval: 10s
     timeout: 5s
     retries: 5
     start_period: 2m
 
 x-service: &service
   deploy: {replicas: 2}
+  healthcheck: {interval: 10s} # each check starts a process, and there are many containers
   environment:
     RONDO_STREAM_REPLICAS: "3"
 
