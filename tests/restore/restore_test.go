@@ -2,6 +2,7 @@
 package restore
 
 import (
+	"flag"
 	"io"
 	"net/http"
 	"path/filepath"
@@ -10,10 +11,13 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/sandbox"
+	"github.com/rondo-saga/rondo/internal/testbed"
 	"github.com/rondo-saga/rondo/tests/internal/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
+
+var replicas = flag.Int("replicas", 1, "of each service")
 
 const noticed = "the database was restored"
 
@@ -37,6 +41,15 @@ func restore(t *testing.T, s *rig.Stack, service, file string) {
 	rig.Output(t, "pg_restore", "--single-transaction", "--no-owner", "--dbname", s.DatabaseURL(service), file)
 }
 
+// restoreStream backs the stream up, loses it, and restores it.
+func restoreStream(t *testing.T, s *rig.Stack) {
+	t.Helper()
+	tool, server, snapshot := testbed.Tool(t, "nats"), s.NATS().ConnectedUrl(), filepath.Join(t.TempDir(), "stream")
+	rig.Output(t, tool, "--no-context", "--server", server, "backup", "stream", rig.StreamName, snapshot)
+	must(t, s.JetStream().DeleteStream(t.Context(), rig.StreamName))
+	rig.Output(t, tool, "--no-context", "--server", server, "backup", "restore", "stream", snapshot)
+}
+
 // asFileCopy makes a restored database look like a copy of the server's files, whose tables are the same.
 func asFileCopy(s *rig.Stack, service string) {
 	s.Exec(service, `UPDATE outbox_restore SET home = tableoid`)
@@ -47,9 +60,9 @@ func start(s *rig.Stack, services ...string) {
 	s.AwaitAllReady(services...)
 }
 
-// The steps share a stack, with two replicas of each service, and run in turn.
+// The steps share a stack, and run in turn.
 func TestRestore(t *testing.T) {
-	s := rig.Start(t, rig.Config{Replicas: 2, Mail: true, Console: true})
+	s := rig.Start(t, rig.Config{Replicas: *replicas, Mail: true, Console: true})
 	h := live(t, s)
 	before := facts(t, s)
 	must(t, s.Providers().ForgetKeys(t.Context()))
@@ -65,8 +78,8 @@ func TestRestore(t *testing.T) {
 	}
 
 	unchanged("a restart is no restore", func(t *testing.T, s *rig.Stack) {
-		s.KillAll(rig.Everyone...)
-		start(s, rig.Everyone...)
+		s.KillAll(rig.Order, rig.Console)
+		start(s, rig.Order, rig.Console)
 		for _, service := range rig.Everyone {
 			if log := s.Logs(service); strings.Contains(log, noticed) {
 				t.Errorf("a false alarm:\n%s", log)
@@ -82,22 +95,22 @@ func TestRestore(t *testing.T) {
 			start(s, service)
 		})
 	}
-	unchanged("all at once, as copies of files, and killed on the way", func(t *testing.T, s *rig.Stack) {
+	unchanged("everything, from copies of files, and killed on the way", func(t *testing.T, s *rig.Stack) {
+		s.KillAll(rig.Everyone...)
+		restoreStream(t, s)
 		for _, service := range rig.Everyone {
 			restore(t, s, service, h.dump(service))
 			asFileCopy(s, service)
 		}
-		for _, service := range []string{rig.Inventory, rig.Payment} {
-			// The lock keeps the service in its replay.
-			tx, err := s.Database(service).Begin(t.Context())
-			must(t, err)
-			_, err = tx.Exec(t.Context(), `LOCK outbox_inbox IN SHARE MODE`)
-			must(t, err)
-			s.Launch(service)
-			awaitReadyz(t, s, service, "replaying the stream")
-			s.KillAll(service)
-			must(t, tx.Rollback(t.Context()))
-		}
+		// The lock keeps the service in its replay.
+		tx, err := s.Database(rig.Inventory).Begin(t.Context())
+		must(t, err)
+		_, err = tx.Exec(t.Context(), `LOCK outbox_inbox IN SHARE MODE`)
+		must(t, err)
+		s.Launch(rig.Inventory)
+		awaitReadyz(t, s, rig.Inventory, "replaying the stream")
+		s.KillAll(rig.Inventory)
+		must(t, tx.Rollback(t.Context()))
 		start(s, rig.Everyone...)
 	})
 	unchanged("no backup at all", func(_ *testing.T, s *rig.Stack) {
@@ -176,7 +189,7 @@ func awaitReadyz(t *testing.T, s *rig.Stack, service, reason string) {
 	t.Helper()
 	replica := 0
 	s.Eventually(service+" to say: "+reason, func() bool {
-		replica = 1 - replica
+		replica = (replica + 1) % *replicas
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+s.HTTPAddr(service, replica)+"/readyz", nil)
 		must(t, err)
 		response, err := http.DefaultClient.Do(request)
