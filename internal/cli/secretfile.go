@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/alecthomas/kong"
@@ -17,7 +18,7 @@ type secretFile string
 func readSecrets(flags []*kong.Flag) error {
 	var faults []error
 	for _, file := range flags {
-		path, _ := file.Target.Interface().(secretFile)
+		path, _ := reflect.TypeAssert[secretFile](file.Target)
 		if path == "" {
 			continue
 		}

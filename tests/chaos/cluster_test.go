@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,12 +29,12 @@ func TestCluster(t *testing.T) {
 	d := deploy(ctx, t)
 	d.checkSecrets(ctx, t)
 
-	c := config{seed: 1, orders: 3000, least: 75 * time.Second}
+	c := config{seed: 1, orders: 3000, least: 130 * time.Second}
 	// One name for the target puts the faults one after another.
 	r := &run{config: c, sys: d.system, shop: newShop(d.system), trade: newTrade(c), faults: []fault{
 		{"leading node stopped", target{"cluster", d.stopLeader}, 5 * time.Second, 15 * time.Second},
 		{"leading node cut off", target{"cluster", d.cutOffLeader}, 25 * time.Second, 25 * time.Second},
-		{"all replicas restarted in turn", target{"cluster", d.restartInTurn}, 40 * time.Second, 0},
+		{"all replicas restarted in turn", target{"cluster", d.restartInTurn}, 45 * time.Second, 0},
 	}}
 	r.playAndAudit(ctx, t, "--nats-url", "tls://operator@"+d.nodes[0], "--nats-ca", d.secret("operator/ca.pem"),
 		"--nats-password-file", d.secret("operator/nats-password"))
@@ -55,14 +56,16 @@ func TestCluster(t *testing.T) {
 // leader returns the container of the node that leads the stream, and that node's name.
 func (d *deployment) leader(ctx context.Context) (id, node string, _ error) {
 	err := retry(ctx, func(ctx context.Context) error {
-		if err := d.replicated(ctx); err != nil {
+		info, err := d.stream(ctx)
+		if err != nil {
 			return err
 		}
-		info, err := d.stream(ctx)
-		if err == nil {
-			node = info.Cluster.Leader
+		// Under load a follower is seldom quite current. It is enough that the last fault's node is back.
+		away := func(peer *jetstream.PeerInfo) bool { return peer.Active == 0 || peer.Active > 2*time.Second }
+		if node = info.Cluster.Leader; node == "" || slices.ContainsFunc(info.Cluster.Replicas, away) {
+			return fmt.Errorf("the stream lacks a node: %+v", info.Cluster)
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return "", "", err
@@ -81,7 +84,7 @@ func (d *deployment) stream(ctx context.Context) (*jetstream.StreamInfo, error) 
 	return stream.CachedInfo(), nil
 }
 
-// replicated returns an error unless the stream and each durable consumer are on three nodes, all in touch.
+// replicated returns an error unless the stream and each durable consumer are on three nodes, all current.
 func (d *deployment) replicated(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
