@@ -29,7 +29,7 @@ func TestCluster(t *testing.T) {
 	d := deploy(ctx, t)
 	d.checkSecrets(ctx, t)
 
-	c := config{seed: 1, orders: 3000, least: 130 * time.Second}
+	c := config{seed: 1, orders: 3000, least: 150 * time.Second}
 	// One name for the target puts the faults one after another.
 	r := &run{config: c, sys: d.system, shop: newShop(d.system), trade: newTrade(c), faults: []fault{
 		{"leading node stopped", target{"cluster", d.stopLeader}, 5 * time.Second, 15 * time.Second},
