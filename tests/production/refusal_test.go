@@ -57,9 +57,9 @@ func rights(user string) map[string]bool {
 	for _, verb := range []string{"UPDATE", "PURGE", "DELETE", "MSG.DELETE", "SNAPSHOT", "RESTORE", "LEADER.STEPDOWN"} {
 		may["$JS.API.STREAM."+verb+".RONDO"] = false
 	}
-	owners := map[string]string{"shop": "shop"}
+	owners := map[string]string{"shop": "shop", "order-intake": "order"}
 	for _, name := range secrets.Services {
-		owners[name], owners[name+"-intake"], owners[name+"-recall"] = name, name, name
+		owners[name] = name
 	}
 	for name, owner := range owners {
 		own, keeps := is(owner), name == "shop" && is("order")
