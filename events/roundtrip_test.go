@@ -161,6 +161,8 @@ func fill(t *rapid.T, v reflect.Value) {
 		v.SetString(text.Draw(t, "text"))
 	case reflect.Int, reflect.Int64:
 		v.SetInt(rapid.Int64Range(1, 100_000).Draw(t, "number"))
+	case reflect.Bool:
+		v.SetBool(rapid.Bool().Draw(t, "flag"))
 	case reflect.Map:
 		v.Set(reflect.ValueOf(rapid.MapOfN(text, text, 1, 3).Draw(t, "map")))
 	case reflect.Pointer:

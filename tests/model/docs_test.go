@@ -88,7 +88,7 @@ func hearsTable(t *testing.T) string {
 			answers[r.Hears][r.Service] = append(answers[r.Hears][r.Service], published)
 		}
 	}
-	table := "| Event | " + strings.Join(services, " | ") + " |\n|---|---|---|---|---|\n"
+	table := "| Event | " + strings.Join(services, " | ") + " |\n|---|" + strings.Repeat("---|", len(services)) + "\n"
 	for _, publisher := range append([]string{"shop"}, services...) {
 		for _, event := range slices.Sorted(maps.Keys(answers)) {
 			by, name := split(event)

@@ -98,6 +98,16 @@ var bits = func() map[string]int64 {
 	return index
 }()
 
+// undoing has the bits of the milestones that only an order on its way back reaches.
+var undoing = func() (mask int64) {
+	for i, m := range milestones {
+		if m.failed != "" || m.state == events.StateSkipped || m.state == events.StateCompensated {
+			mask |= 1 << i
+		}
+	}
+	return mask | bit(events.OrderCancelling{})
+}()
+
 func bit(e events.Event) int64 { return bits[nameOf(e.EventType())] }
 
 func (o *Order) saw(some ...events.Event) bool {
@@ -268,7 +278,7 @@ func (o *Order) derive() {
 	case o.saw(events.OrderCompleted{}, events.InventoryCommitted{}, events.DeliveryDispatched{}, events.DispatchFailed{}):
 		o.Status, o.Reason = events.StatusCompleted, ""
 		open = !o.saw(events.InventoryCommitted{}) || !o.saw(events.DeliveryDispatched{}, events.DispatchFailed{})
-	case o.Seen >= bit(events.OrderCancelling{}):
+	case o.Seen&undoing != 0:
 		o.Status = events.StatusCancelling
 	case o.Seen >= bit(events.OrderCreated{}), o.Seen == bit(events.OrderRequested{}):
 		o.Status, o.Reason = events.StatusPending, ""
