@@ -54,8 +54,8 @@ bench: build
 	bin/bench $(BENCH)
 
 lint: $(TOOLS)/golangci-lint
-	$(TOOLS)/golangci-lint run --build-tags compose $$(go list -m -f '{{.Dir}}/...')
-	go vet -tags compose work
+	$(TOOLS)/golangci-lint run --build-tags compose,install $$(go list -m -f '{{.Dir}}/...')
+	go vet -tags compose,install work
 	cd bench && GOWORK=off ../$(TOOLS)/golangci-lint run ./...
 
 tools: $(TOOLS)/golangci-lint $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats $(TOOLS)/nats-server

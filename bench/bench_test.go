@@ -30,7 +30,7 @@ func placeSome(ctx context.Context, t *trial) error {
 
 func TestAudit(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "rondo")
-	if output, err := exec.Command("go", "build", "-C", "..", "-o", binary, "./cmd/rondo").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-C", "..", "-ldflags=-w", "-o", binary, "./cmd/rondo").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	l, err := openLab(t.Context(), options{Rondo: binary, Stored: 100})

@@ -103,7 +103,8 @@ func build() (string, error) {
 		return "", fmt.Errorf("find the module: %w", err)
 	}
 	path := filepath.Join(run.dir, "rondo")
-	cmd := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", raceDetector()), "-o", path, "./cmd/rondo")
+	// Debug information is most of the link's cost, and every test package pays for a link.
+	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-w", fmt.Sprintf("-race=%t", raceDetector()), "-o", path, "./cmd/rondo")
 	cmd.Dir = strings.TrimSpace(string(root))
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build rondo: %w\n%s", err, output)
