@@ -89,10 +89,14 @@ linters:
           deny:
             - pkg: github.com/rondo-saga/rondo/services/notification
               desc: the saga runs without mail
+            - pkg: github.com/rondo-saga/rondo/internal/mailing
+              desc: the saga runs without mail
         console:
           files: ["${config-path}/services/**", "!${config-path}/services/console/**"]
           deny:
             - pkg: github.com/rondo-saga/rondo/services/console
+              desc: the saga runs without the console
+            - pkg: github.com/rondo-saga/rondo/internal/console
               desc: the saga runs without the console
     errcheck:
       exclude-functions:

@@ -32,19 +32,6 @@ const (
 // MaxNoteLength bounds the note of a [CaseResolved], in characters.
 const MaxNoteLength = 1000
 
-// Reconcilers returns the services that reconcile, and so have cases.
-func Reconcilers() []string { return []string{"payment", "delivery", "inventory"} }
-
-// CaseService returns the service whose name a case's id begins with, or "".
-func CaseService(caseID string) string {
-	for _, service := range Reconcilers() {
-		if strings.HasPrefix(caseID, service+"-") {
-			return service
-		}
-	}
-	return ""
-}
-
 // A Difference is one way in which a service's records are not the truth.
 type Difference struct {
 	Kind        string `json:"kind"`
@@ -103,7 +90,7 @@ func checkCase(caseID, orderID string) error {
 	return named("order_id", checkID(orderID))
 }
 
-// ReconciliationRequested asks each of the [Reconcilers] for a run. Each answers
+// ReconciliationRequested asks payment, delivery and inventory for a run. Each answers
 // with [ReconciliationFinished].
 type ReconciliationRequested struct {
 	// Since takes the place of the services' look-back.

@@ -8,7 +8,8 @@ import (
 
 // AwaitBacklog waits until the service, on any of its replicas, has dealt with
 // every message that the stream holds for it now, apart from its [Intake].
-// Later ones do not prolong the wait.
+// Later ones do not prolong the wait. A [Worker] calls it before it acts on a
+// deadline, which after an outage must not beat the news that it was met.
 func (n *Node) AwaitBacklog(ctx context.Context) error {
 	stream, err := n.js.Stream(ctx, n.streamName())
 	if err != nil {

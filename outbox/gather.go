@@ -49,6 +49,7 @@ func (c *committer) fill(batch []*entry, wait time.Duration, canWait func(*entry
 	return batch
 }
 
-// Hurry starts the next transaction as soon as there is a message for it. A busy
-// node would wait for a fuller batch, in vain if the messages depend on its commits.
+// Hurry hints that the next transaction should start as soon as there is a message
+// for it. A busy node waits for a fuller batch, in vain if the messages depend on its
+// commits, as when all of a service's workers are waiting in [Node.Submit].
 func (tx *Tx) Hurry() { tx.hurried = true }

@@ -46,7 +46,7 @@ func (c *caller) try(a Attempt, cause outbox.Cause, leaseEnd time.Time) {
 	ctx, cause := c.report.startSpan(a, cause)
 	ctx, cancel := context.WithTimeout(ctx, min(c.limits.Timeout, time.Until(leaseEnd)))
 	began := time.Now()
-	tried := Try(ctx, c.provider, a)
+	tried := makeTry(ctx, c.provider, a)
 	took := time.Since(began)
 	cancel()
 	c.report.ended(ctx, tried, cause)

@@ -20,8 +20,10 @@
 //  2. Declare what it keeps for each instance as a struct with db tags. [Rows] of
 //     it is the book, and [NewTable] the store.
 //  3. Write the [Rules]. Events may come twice and in any order.
-//  4. Wrap the outside system as a [Provider].
+//  4. Wrap the outside system as a [Provider]. sagatest.Attempt lets you test it.
 //  5. Pass them to [Run] as a [Participant], in as many replicas as needed.
+//
+// [ReadState] and [ReadReviews] tell a query what is open.
 //
 // The repository's examples/provisioning is a whole saga, with a compensation,
 // a review and a model check.

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/rondo-saga/rondo/internal/instance"
 	"github.com/rondo-saga/rondo/outbox"
 )
 
@@ -29,7 +30,7 @@ func (swept) EventType() string { return "saga.swept" }
 
 // returned is the input from a try that has ended.
 type returned struct {
-	Tried
+	tryEnd
 	freeSlot func()
 }
 
@@ -43,7 +44,7 @@ func (e *engine[B]) Decode(ev event.Event) (string, Event, error) { return e.Par
 
 func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.Message) error {
 	keys := keysOf(messages)
-	env, identity := Env{Limits: e.Limits, NewReviewID: e.newReviewID}, ""
+	env, identity := stepEnv{Limits: e.Limits, NewReviewID: e.newReviewID}, ""
 	lock(tx, keys)
 	// The database's clock is the one that all replicas share.
 	tx.Queue(`SELECT clock_timestamp(), id::text FROM saga_identity`).QueryRow(func(row pgx.Row) error {
@@ -76,7 +77,7 @@ func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.
 			continue
 		case returned:
 			input.freeSlot() // not sooner, so that the instance's next call can have it
-			m.Data = input.Tried
+			m.Data = input.tryEnd
 		case Woken:
 			if s.WakeAt.IsZero() {
 				continue // stopped, or fired by another replica
@@ -87,7 +88,7 @@ func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.
 			if !s.InFlight || env.Now.Before(s.DueAt) {
 				continue
 			}
-			m.Data, m.Cause.ID = Tried{Attempt: s.Attempt(m.Key), Err: errLost}, s.CauseID
+			m.Data, m.Cause.ID = tryEnd{Attempt: attemptOf(s, m.Key), Err: errLost}, s.CauseID
 		}
 		m = tx.Within(cmp.Or(s.Trace, e.traceOf(book, m.Key)), m)
 		env.Cause, env.Jitter = m.Cause, rand.Float64()
@@ -105,16 +106,16 @@ func (e *engine[B]) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.
 	return e.Store.Save(tx, book)
 }
 
-func (e *engine[B]) step(tx *outbox.Tx, book *B, s *State, m outbox.Message, env Env) error {
-	review := s.review(m.Key)
-	published, rejection := e.Rules.Step(book, s, m.Key, m.Data, env)
+func (e *engine[B]) step(tx *outbox.Tx, book *B, s *instance.State, m outbox.Message, env stepEnv) error {
+	review := reviewOf(s, m.Key)
+	published, rejection := e.Rules.step(book, s, m.Key, m.Data, env)
 	if rejection != nil {
 		tx.Reject(m, rejection)
 		return nil // the batch goes on
 	}
 	e.keepTrace(book, m)
 	if s.ReviewID != review.ID {
-		e.caller.report.logReviews(tx, m, review, s.review(m.Key))
+		e.caller.report.logReviews(tx, m, review, reviewOf(s, m.Key))
 	}
 	for _, ev := range published {
 		if err := tx.Publish(m.Key, m.Cause, ev); err != nil {
@@ -156,7 +157,7 @@ func (e *engine[B]) traceField(book *B, key string) *string {
 
 // beginTries begins the calls that are due, as far as there are slots. The rest
 // wait in the table, where they use up no try and any replica can take them.
-func (e *engine[B]) beginTries(tx *outbox.Tx, open *Rows[State], keys []string, sweptKeys map[string]bool, env Env, identity string) {
+func (e *engine[B]) beginTries(tx *outbox.Tx, open *Rows[instance.State], keys []string, sweptKeys map[string]bool, env stepEnv, identity string) {
 	rankOf := func(key string) rank {
 		switch s := open.Get(key); {
 		case s.Urgent:
@@ -183,7 +184,7 @@ func (e *engine[B]) beginTries(tx *outbox.Tx, open *Rows[State], keys []string, 
 			leftOver = true
 			continue
 		}
-		attempt, cause := s.Begin(key, env), s.cause()
+		attempt, cause := beginTry(s, key, env), s.Cause()
 		attempt.identity = identity
 		tx.After(func(committed bool) {
 			if committed {
@@ -205,8 +206,6 @@ func (e *engine[B]) beginTries(tx *outbox.Tx, open *Rows[State], keys []string, 
 func (e *engine[B]) newReviewID() string {
 	return e.caller.node.Config().Service + "-" + uuid.Must(uuid.NewV7()).String()
 }
-
-func (s *State) cause() outbox.Cause { return outbox.Cause{ID: s.CauseID, Trace: s.Trace} }
 
 // lock queues the locking of instances. Advisory locks also cover those that have
 // no row yet, and they write nothing. They are taken sorted, against deadlocks.

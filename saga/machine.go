@@ -1,55 +1,56 @@
 package saga
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/rondo-saga/rondo/outbox"
+	"github.com/rondo-saga/rondo/internal/instance"
 )
 
 // This file and review.go are the life of a call, as a pure state machine:
 //
-//	waiting ──Begin──▶ in flight ──done or refused──▶ closed
+//	waiting ──begin──▶ in flight ──done or refused──▶ closed
 //	   ▲                   │
 //	   └─────unknown───────┘
 //
 // When the tries run out, a review opens beside that loop, which goes on slowly.
 // [Run] drives the machine from PostgreSQL, and package sagatest from memory.
 
-// Env is what the machine takes from outside, so that it stays pure.
-type Env struct {
-	Now    time.Time
-	Limits Limits
-	// Cause is that of the input.
-	Cause outbox.Cause
-	// Jitter is a random number from 0 to 1.
-	Jitter float64
-	// NewReviewID returns an id that no review has had.
-	NewReviewID func() string
+type (
+	stepEnv = instance.Env[Limits]
+	tryEnd  = instance.Tried[Attempt, Result]
+)
+
+// beginTry starts a try of a call that is due. The try may be made once that has been committed.
+func beginTry(s *instance.State, key string, env stepEnv) Attempt {
+	s.Tries++
+	s.InFlight = true
+	s.DueAt = env.Now.Add(env.Limits.lease())
+	return attemptOf(s, key)
 }
 
-// Tried reports how a try has ended: with a Result, or else with Err.
-type Tried struct {
-	Attempt Attempt
-	Result  Result
-	Err     error
+// attemptOf returns the latest try.
+func attemptOf(s *instance.State, key string) Attempt {
+	return Attempt{Key: key, Call: s.Call, Number: s.Tries, request: s.Request, epoch: s.KeyEpoch, lookOnly: s.Refused}
 }
 
-// EventType implements [Event].
-func (Tried) EventType() string { return "saga.Tried" }
+func isOn(s *instance.State, a Attempt) bool {
+	return s.InFlight && s.Call == a.Call && s.Tries == a.Number && bytes.Equal(s.Request, a.request)
+}
 
-// Step applies an input to an instance: a heard event, a [Tried], a [Resolution]
+// step applies an input to an instance: a heard event, a tryEnd, a [Resolution]
 // or [Woken]. It returns the events to publish, or a rejection. It panics if the
-// rules break the terms of [Effects]. Only a driver such as sagatest calls it.
-func (r *Rules[B]) Step(book *B, s *State, key string, e Event, env Env) ([]Event, error) {
+// rules break the terms of [Effects].
+func (r *Rules[B]) step(book *B, s *instance.State, key string, e Event, env stepEnv) ([]Event, error) {
 	t := turn[B]{rules: r, book: book, State: s, key: key, env: env, place: s.Since}
 	switch e := e.(type) {
-	case Tried:
+	case tryEnd:
 		// A try that was taken for lost no longer counts. The next one looks up what it did.
-		if s.isOn(e.Attempt) {
+		if isOn(s, e.Attempt) {
 			t.endTry(e)
 		}
 	case resolver:
@@ -70,11 +71,11 @@ func (r *Rules[B]) Step(book *B, s *State, key string, e Event, env Env) ([]Even
 
 // A turn is one input's way through the machine.
 type turn[B any] struct {
-	*State
+	*instance.State
 	rules *Rules[B]
 	book  *B
 	key   string
-	env   Env
+	env   stepEnv
 	place time.Time // in the line for a slot, before this turn
 
 	events    []Event
@@ -84,7 +85,7 @@ type turn[B any] struct {
 // refusalPrefix begins the LastError of a call that must succeed and was refused.
 const refusalPrefix = "refused ("
 
-func (t *turn[B]) endTry(tried Tried) {
+func (t *turn[B]) endTry(tried tryEnd) {
 	t.InFlight = false
 	r := tried.Result
 	switch {
@@ -104,7 +105,7 @@ func (t *turn[B]) endTry(tried Tried) {
 		}
 	}
 	if t.Decision != "" {
-		t.settle(t.Decision, t.Operator)
+		t.settle(Decision(t.Decision), t.Operator)
 		return
 	}
 
@@ -126,7 +127,7 @@ func (t *turn[B]) endTry(tried Tried) {
 // finish closes the call, and gives the rules its result.
 func (t *turn[B]) finish(r Result) {
 	r.Call = t.Call
-	t.closeCall()
+	t.CloseCall()
 	t.tell(r)
 }
 
@@ -141,7 +142,7 @@ func (t *turn[B]) tell(e Event) {
 			panic(fmt.Sprintf("saga: the rules ended the call %q while a try was in flight", t.Call))
 		}
 		t.closeReview(Withdrawn, "")
-		t.closeCall()
+		t.CloseCall()
 	}
 	if fx.StopTimer {
 		t.stopTimer()
@@ -175,7 +176,7 @@ func (t *turn[B]) openCall(c Call) {
 
 func (t *turn[B]) stopTimer() {
 	if t.WakeAt = (time.Time{}); t.Call == "" {
-		*t.State = State{}
+		*t.State = instance.State{}
 	}
 }
 

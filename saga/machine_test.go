@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rondo-saga/rondo/internal/instance/drive"
 	"github.com/rondo-saga/rondo/saga"
 )
 
@@ -20,13 +21,13 @@ func (orders) EventType() string { return "toy.orders" }
 
 // A machine is one instance under rules that record what they are told.
 type machine struct {
-	saga.State
-	env  saga.Env
+	drive.State
+	env  drive.Env
 	told []saga.Input
 }
 
 func opened(key, call string) *machine {
-	m := &machine{env: saga.Env{Now: time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC), NewReviewID: rand.Text}}
+	m := &machine{env: drive.Env{Now: time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC), NewReviewID: rand.Text}}
 	m.step(key, orders{Call: &saga.Call{Name: call, Request: "poster"}})
 	return m
 }
@@ -40,19 +41,19 @@ func (m *machine) step(key string, e saga.Event) {
 			return saga.Effects(fx)
 		},
 	}
-	if _, err := rules.Step(&m.told, &m.State, key, e, m.env); err != nil {
+	if _, err := drive.Step(&rules, &m.told, &m.State, key, e, m.env); err != nil {
 		panic(err)
 	}
 }
 
 func (m *machine) begin() saga.Attempt {
 	m.env.Now = m.DueAt
-	return m.Begin("a", m.env)
+	return drive.Begin(&m.State, "a", m.env)
 }
 
 // fail makes a try that ends unknown, and returns the wait before the next.
 func (m *machine) fail(err error) time.Duration {
-	m.step("a", saga.Tried{Attempt: m.begin(), Err: err})
+	m.step("a", drive.Tried{Attempt: m.begin(), Err: err})
 	return m.NextTry().Sub(m.env.Now)
 }
 
@@ -98,8 +99,8 @@ func TestAnUnknownResultKeepsTheCallOpen(t *testing.T) {
 func TestAVerdictClosesTheCall(t *testing.T) {
 	for _, refused := range []bool{false, true} {
 		m := opened("a", "print")
-		m.step("a", saga.Tried{Attempt: m.begin(), Result: saga.Result{Refused: refused}})
-		if m.last().Event != (saga.Result{Call: "print", Refused: refused}) || !reflect.DeepEqual(m.State, saga.State{}) {
+		m.step("a", drive.Tried{Attempt: m.begin(), Result: saga.Result{Refused: refused}})
+		if m.last().Event != (saga.Result{Call: "print", Refused: refused}) || !reflect.DeepEqual(m.State, drive.State{}) {
 			t.Errorf("the rules were told %+v, and the state is %+v", m.last(), m.State)
 		}
 	}
@@ -107,7 +108,7 @@ func TestAVerdictClosesTheCall(t *testing.T) {
 
 func TestACallThatMustSucceedOutlivesItsRefusal(t *testing.T) {
 	m := opened("a", "shred")
-	m.step("a", saga.Tried{Attempt: m.begin(), Result: saga.Result{Refused: true, Code: "jam", Message: "paper"}})
+	m.step("a", drive.Tried{Attempt: m.begin(), Result: saga.Result{Refused: true, Code: "jam", Message: "paper"}})
 	if m.last().Event != (saga.Unknown{}) || m.Call != "shred" || m.LastError != "refused (jam): paper" {
 		t.Errorf("the rules were told %+v, and the state is %+v", m.last(), m.State)
 	}
@@ -123,10 +124,10 @@ func TestStaleResultsChangeNothing(t *testing.T) {
 	} {
 		m := opened("a", "print")
 		m.fail(errTimeout)
-		stale := m.Attempt("a")
+		stale := drive.Attempt(&m.State, "a")
 		since(m)
 		before := *m
-		if m.step("a", saga.Tried{Attempt: stale}); !reflect.DeepEqual(m.State, before.State) || len(m.told) != len(before.told) {
+		if m.step("a", drive.Tried{Attempt: stale}); !reflect.DeepEqual(m.State, before.State) || len(m.told) != len(before.told) {
 			t.Errorf("%s: got %+v, want %+v", name, m.State, before.State)
 		}
 	}
@@ -134,7 +135,7 @@ func TestStaleResultsChangeNothing(t *testing.T) {
 
 func TestTheKeyIsKeptUntilItIsSpent(t *testing.T) {
 	m := opened("a", "print")
-	key := func() string { return m.Attempt("a").IdempotencyKey() }
+	key := func() string { return drive.Attempt(&m.State, "a").IdempotencyKey() }
 	first := key()
 	m.fail(errTimeout)
 	m.fail(&saga.UnknownError{Err: errTimeout, RetryAfter: time.Minute})
@@ -147,7 +148,7 @@ func TestTheKeyIsKeptUntilItIsSpent(t *testing.T) {
 	if second == first || key() != second {
 		t.Errorf("the keys were %s, %s and %s; want one change", first, second, key())
 	}
-	if opened("b", "print").Attempt("b").IdempotencyKey() == first {
+	if drive.Attempt(&opened("b", "print").State, "b").IdempotencyKey() == first {
 		t.Error("two instances share a key")
 	}
 }
@@ -158,7 +159,7 @@ func TestACallThatFollowsAnotherKeepsItsPlace(t *testing.T) {
 	m.fail(errTimeout)
 	m.fail(errTimeout)
 	m.step("a", orders{Call: &saga.Call{Name: "shred"}})
-	if want := (saga.State{Call: "shred", Request: []byte("null"), Urgent: true, DueAt: place, Since: place}); !reflect.DeepEqual(m.State, want) {
+	if want := (drive.State{Call: "shred", Request: []byte("null"), Urgent: true, DueAt: place, Since: place}); !reflect.DeepEqual(m.State, want) {
 		t.Errorf("got %+v, want %+v", m.State, want)
 	}
 }

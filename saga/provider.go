@@ -69,16 +69,16 @@ func hintOf(err error) UnknownError {
 	return UnknownError{}
 }
 
-// Try makes one try of a call. Only a driver such as sagatest calls it.
-func Try(ctx context.Context, p Provider, a Attempt) (t Tried) {
+// makeTry makes one try of a call.
+func makeTry(ctx context.Context, p Provider, a Attempt) (t tryEnd) {
 	defer func() {
 		if p := recover(); p != nil {
-			t = Tried{Attempt: a, Err: fmt.Errorf("the provider's client panicked: %v", p)}
+			t = tryEnd{Attempt: a, Err: fmt.Errorf("the provider's client panicked: %v", p)}
 		}
 	}()
 	r, err := try(ctx, p, a)
 	r.Ref, r.Code, r.Detail, r.Message = clip(r.Ref), clip(r.Code), clip(r.Detail), clip(r.Message)
-	return Tried{a, r, err}
+	return tryEnd{Attempt: a, Result: r, Err: err}
 }
 
 var errStillRefused = errors.New("nobody has done it by hand")

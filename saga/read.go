@@ -6,17 +6,28 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/rondo-saga/rondo/internal/instance"
 )
+
+// State is what is open for one instance: a call, its review, and a timer. It is zero if nothing is.
+type State struct {
+	// Call is the open call's name, and Tries how many of its tries have begun.
+	Call  string
+	Tries int
+	// LastError says why the call is still open after a try.
+	LastError string
+	// NextTry is zero while a try is in flight, and once only an operator can move the call.
+	NextTry  time.Time
+	ReviewID string
+	// WakeAt is when the timer fires.
+	WakeAt time.Time
+}
 
 // ReadState returns what is open for an instance, for a query to report.
 func ReadState(ctx context.Context, db *pgxpool.Pool, key string) (State, error) {
-	return states.Get(ctx, db, key)
-}
-
-// CountTimers returns how many timers are due between two lengths of time from now.
-func CountTimers(ctx context.Context, db *pgxpool.Pool, from, to time.Duration) (count int, err error) {
-	err = db.QueryRow(ctx, `SELECT count(*) FROM saga_states WHERE wake_at BETWEEN now() + $1::interval AND now() + $2::interval`, from, to).Scan(&count)
-	return count, err
+	s, err := states.Get(ctx, db, key)
+	return State{Call: s.Call, Tries: s.Tries, LastError: s.LastError, NextTry: s.NextTry(), ReviewID: s.ReviewID, WakeAt: s.WakeAt}, err
 }
 
 // ReadReviews returns up to limit open reviews in the order of their keys, from
@@ -27,8 +38,8 @@ func ReadReviews(ctx context.Context, db *pgxpool.Pool, after string, limit int)
 		FROM saga_states WHERE review_id <> '' AND key > $1 ORDER BY key LIMIT $2`, after, limit)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Review, error) {
 		var key string
-		var s State
+		var s instance.State
 		err := row.Scan(&key, &s.ReviewID, &s.Call, &s.Tries, &s.LastError, timeTarget{&s.ReviewAt}, &s.InFlight, timeTarget{&s.DueAt})
-		return s.review(key), err
+		return reviewOf(&s, key), err
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/rondo-saga/rondo/internal/instance"
 	"github.com/rondo-saga/rondo/outbox"
 )
 
@@ -51,14 +52,14 @@ func (e recaller[B]) Recall(ctx context.Context, tx *outbox.Tx, facts []outbox.M
 
 	rules := Rules[B]{Calls: e.Rules.Calls, Decide: e.Rules.Recall}
 	for _, m := range facts {
-		s, env := open.Get(m.Key), Env{Now: m.Stored().UTC(), Limits: e.Limits, Cause: m.Cause}
-		s.abandonTry(env.Now)
+		s, env := open.Get(m.Key), stepEnv{Now: m.Stored().UTC(), Limits: e.Limits, Cause: m.Cause}
+		s.AbandonTry(env.Now)
 		if e.Rules.Announced != nil {
 			if review, is := e.Rules.Announced(m.Data); is {
-				s.recallReview(lost.Get(m.Key), review, env.Now)
+				recallReview(s, lost.Get(m.Key), review, env.Now)
 			}
 		}
-		if published, rejection := rules.Step(book, s, m.Key, m.Data, env); rejection != nil || len(published) > 0 {
+		if published, rejection := rules.step(book, s, m.Key, m.Data, env); rejection != nil || len(published) > 0 {
 			return fmt.Errorf("saga: Rules.Recall may neither publish nor reject, but did for %s", m.Data.EventType())
 		}
 		e.keepTrace(book, m)
@@ -98,11 +99,11 @@ func (e recaller[B]) Resume(ctx context.Context) error {
 
 // mend comes before each input of a replay. Whatever the database says, an open
 // call may have reached the provider, so it counts as tried and is looked up first.
-func (e *engine[B]) mend(tx *outbox.Tx, book *B, s *State, lost *lostReview, m outbox.Message, env Env) error {
+func (e *engine[B]) mend(tx *outbox.Tx, book *B, s *instance.State, lost *lostReview, m outbox.Message, env stepEnv) error {
 	_, last := m.Data.(resumed)
-	m = outbox.Message{Key: m.Key, Data: Restored{}, Cause: s.cause()}
+	m = outbox.Message{Key: m.Key, Data: Restored{}, Cause: s.Cause()}
 	if s.Call != "" {
-		s.abandonTry(env.Now)
+		s.AbandonTry(env.Now)
 		s.Tries = max(s.Tries, 1)
 		if lost.Call == s.Call && s.ReviewID == "" {
 			s.ReviewID, s.ReviewAt, s.LastError, s.Tries = lost.ID, lost.OpenedAt, lost.LastError, max(s.Tries, lost.Attempts)
@@ -127,14 +128,7 @@ func (e *engine[B]) mend(tx *outbox.Tx, book *B, s *State, lost *lostReview, m o
 	return nil
 }
 
-// abandonTry ends a try that was in flight when the backup was taken.
-func (s *State) abandonTry(now time.Time) {
-	if s.InFlight {
-		s.InFlight, s.DueAt = false, now
-	}
-}
-
-func (s *State) recallReview(lost *lostReview, r Review, at time.Time) {
+func recallReview(s *instance.State, lost *lostReview, r Review, at time.Time) {
 	switch {
 	case r.Decision == "":
 		*lost = lostReview{ID: r.ID, Call: r.Call, Attempts: r.Attempts, LastError: r.LastError, OpenedAt: at}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/rondo-saga/rondo/internal/instance"
 )
 
 // A Review asks a person to look at a call: its tries have run out, or it must
@@ -76,7 +78,7 @@ type resolver interface{ resolution() Resolution }
 
 func (r Resolution) resolution() Resolution { return r }
 
-func (s *State) review(key string) Review {
+func reviewOf(s *instance.State, key string) Review {
 	return Review{
 		ID: s.ReviewID, Key: key, Call: s.Call, Attempts: s.Tries, LastError: s.LastError,
 		OpenedAt: s.ReviewAt, NextTry: s.NextTry(),
@@ -98,7 +100,7 @@ func (t *turn[B]) closeReview(d Decision, operator string) {
 
 func (t *turn[B]) announce(d Decision, operator string) {
 	if t.rules.Announce != nil {
-		r := t.review(t.key)
+		r := reviewOf(t.State, t.key)
 		r.NextTry, r.Decision, r.Operator = time.Time{}, d, operator
 		t.events = append(t.events, t.rules.Announce(t.book, r)...)
 	}
@@ -117,7 +119,7 @@ func (t *turn[B]) resolve(r Resolution) error {
 	// The try may yet bring the provider's own word, which outranks the operator's.
 	// A retry need not wait, unless it changes the key under that try.
 	if t.InFlight && (r.Decision != Retry || t.Refused) {
-		t.Decision, t.Operator = r.Decision, clip(r.Operator)
+		t.Decision, t.Operator = string(r.Decision), clip(r.Operator)
 		return nil
 	}
 	t.settle(r.Decision, clip(r.Operator))

@@ -9,13 +9,14 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
+	"github.com/rondo-saga/rondo/internal/instance"
 	"github.com/rondo-saga/rondo/outbox"
 )
 
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-var states = NewTable[State]("saga_states", "key")
+var states = NewTable[instance.State]("saga_states", "key")
 
 // A Participant is one service of a saga.
 type Participant[B any] struct {

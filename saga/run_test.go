@@ -47,7 +47,7 @@ func TestACallIsRecordedThenMade(t *testing.T) {
 		start(shop(p))
 		r.ask("request-1", "a")
 		receive(r.T, begun)
-		if s, err := saga.ReadState(r.Context(), r.db, "a"); err != nil || s.Call != "print" || !s.InFlight || s.Tries != 1 {
+		if s, err := saga.ReadState(r.Context(), r.db, "a"); err != nil || s != (saga.State{Call: "print", Tries: 1}) {
 			r.Errorf("during the try the state is %+v, %v", s, err)
 		}
 		close(release)

@@ -28,7 +28,7 @@ const (
 	resultUnknown = "unknown"
 )
 
-func (t Tried) result() string {
+func resultOf(t tryEnd) string {
 	switch {
 	case t.Err == nil && !t.Result.Refused:
 		return resultDone
@@ -82,8 +82,8 @@ func (r *reporter) startSpan(a Attempt, cause outbox.Cause) (context.Context, ou
 }
 
 // ended logs a call's first trouble and its end. The tries between are for debugging.
-func (r *reporter) ended(ctx context.Context, t Tried, cause outbox.Cause) {
-	a, result, span := t.Attempt, t.result(), trace.SpanFromContext(ctx)
+func (r *reporter) ended(ctx context.Context, t tryEnd, cause outbox.Cause) {
+	a, result, span := t.Attempt, resultOf(t), trace.SpanFromContext(ctx)
 	switch {
 	case result == resultUnknown:
 		level, why := slog.LevelDebug, redact.Error(t.Err)
@@ -102,8 +102,8 @@ func (r *reporter) ended(ctx context.Context, t Tried, cause outbox.Cause) {
 }
 
 // count is for a try whose end has been committed.
-func (r *reporter) count(t Tried, took time.Duration) {
-	r.tries.WithLabelValues(t.Attempt.Call, t.result()).Inc()
+func (r *reporter) count(t tryEnd, took time.Duration) {
+	r.tries.WithLabelValues(t.Attempt.Call, resultOf(t)).Inc()
 	r.duration.WithLabelValues(t.Attempt.Call).Observe(took.Seconds())
 }
 
@@ -118,9 +118,9 @@ func (r *reporter) logReviews(tx *outbox.Tx, m outbox.Message, before, after Rev
 			log.Info("review closed", "review_id", before.ID, "call", before.Call)
 		}
 		if after.ID != "" {
-			tried, _ := m.Data.(Tried)
+			tried, _ := m.Data.(tryEnd)
 			why := resultRefused
-			if tried.result() != resultRefused {
+			if resultOf(tried) != resultRefused {
 				why = redact.Error(cmp.Or(tried.Err, errLost))
 			}
 			log.Warn("review opened", "review_id", after.ID, "call", after.Call, "try", after.Attempts, "error", why)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/reconcilers"
 	"github.com/rondo-saga/rondo/internal/words"
 )
 
@@ -50,7 +51,7 @@ type caseFilter struct {
 func (c *client) cases(ctx context.Context, filter caseFilter) ([]heldCase, error) {
 	var found []heldCase
 	var errs []error
-	for _, service := range events.Reconcilers() {
+	for _, service := range reconcilers.All() {
 		var query events.ListQuery
 		for more := filter.Service == "" || filter.Service == service; more; {
 			page, err := ask[events.Cases](ctx, c, events.QueryCases(service), query)
@@ -69,7 +70,7 @@ func (c *client) cases(ctx context.Context, filter caseFilter) ([]heldCase, erro
 }
 
 func (c *client) caseByID(ctx context.Context, id string) (heldCase, error) {
-	service := events.CaseService(id)
+	service := reconcilers.OfCase(id)
 	if service == "" {
 		return heldCase{}, errNotFound
 	}

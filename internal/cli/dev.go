@@ -12,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/rondo-saga/rondo/services/console/account"
+	"github.com/rondo-saga/rondo/internal/console/account"
 )
 
 type devCommand struct {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/rondo-saga/rondo/services/console/export"
+	"github.com/rondo-saga/rondo/internal/console/export"
 )
 
 type exportCommand struct {

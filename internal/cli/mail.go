@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rondo-saga/rondo/internal/mailing"
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/notification"
 )
@@ -26,14 +27,13 @@ type mailSettings struct {
 
 // notification leaves the server, the sender and the installation to the caller.
 func (s mailSettings) notification(term terminal, calls saga.Limits) (notification.Config, error) {
-	templates, err := notification.LoadTemplates(s.MailTemplates, s.MailLocale)
-	if err != nil {
+	if _, err := mailing.LoadTemplates(s.MailTemplates, s.MailLocale); err != nil {
 		fmt.Fprintln(term.err, "rondo: --mail-templates (RONDO_MAIL_TEMPLATES) and --mail-locale (RONDO_MAIL_LOCALE):", err)
 		return notification.Config{}, exitStatus(exitUsage)
 	}
 	calls.Concurrency = int(s.MailConcurrency)
 	return notification.Config{
-		Templates: templates, Calls: calls,
+		TemplateDir: s.MailTemplates, Locale: s.MailLocale, Calls: calls,
 		Policy: notification.Policy{Kinds: s.MailKinds, MaxAge: s.MailMaxAge, RetryFor: s.MailRetryFor, EraseAfter: s.MailEraseAfter},
 	}, nil
 }
@@ -53,10 +53,7 @@ func (c *serveNotification) Run(ctx context.Context, term terminal) error {
 	if err != nil {
 		return err
 	}
-	config.Installation = string(c.Installation)
-	if config.Server, err = notification.ParseServer(string(c.SMTPURL)); err != nil {
-		return err
-	}
+	config.SMTPURL, config.Installation = string(c.SMTPURL), string(c.Installation)
 	if config.From, err = mail.ParseAddress(string(c.MailFrom)); err != nil {
 		return err
 	}
@@ -68,7 +65,7 @@ type mailTemplatesCommand struct {
 }
 
 func (c *mailTemplatesCommand) Run(term terminal) error {
-	if err := os.CopyFS(c.Dir, notification.BuiltInTemplates()); err != nil {
+	if err := os.CopyFS(c.Dir, mailing.BuiltInTemplates()); err != nil {
 		return err
 	}
 	fmt.Fprintf(term.err, "Edit the templates in %s, and name that folder in RONDO_MAIL_TEMPLATES.\n", c.Dir)
@@ -81,7 +78,7 @@ func (u smtpURL) check() error {
 	if u == "" {
 		return errMissing
 	}
-	_, err := notification.ParseServer(string(u))
+	_, err := mailing.ParseServer(string(u))
 	return err
 }
 
@@ -100,8 +97,8 @@ func (s sender) check() error {
 type mailKinds []string
 
 func (k mailKinds) check() error {
-	if slices.ContainsFunc(k, func(kind string) bool { return !slices.Contains(notification.Kinds(), kind) }) {
-		return fmt.Errorf("must be some of %s", strings.Join(notification.Kinds(), ","))
+	if slices.ContainsFunc(k, func(kind string) bool { return !slices.Contains(mailing.Kinds(), kind) }) {
+		return fmt.Errorf("must be some of %s", strings.Join(mailing.Kinds(), ","))
 	}
 	return nil
 }

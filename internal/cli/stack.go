@@ -106,9 +106,7 @@ func (s stack) run(ctx context.Context, use func(context.Context, endpoints) err
 		}
 		defer smtp.Close()
 		s.mail.From, s.mail.Installation = &mail.Address{Name: "Rondo", Address: "shop@example.com"}, "rondo"
-		if s.mail.Server, err = notification.ParseServer("smtp://" + smtp.Addr().String()); err != nil {
-			return err
-		}
+		s.mail.SMTPURL = "smtp://" + smtp.Addr().String()
 	}
 	sandboxURL, stopSandbox, err := s.startSandbox(ctx, smtp)
 	if err != nil {

@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/rondo-saga/rondo/internal/console/account"
 	"github.com/rondo-saga/rondo/internal/secrets"
-	"github.com/rondo-saga/rondo/services/console/account"
 )
 
 type usersCommand struct {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/rondo-saga/rondo/internal/instance/drive"
 	"github.com/rondo-saga/rondo/saga"
 )
 
@@ -33,7 +34,7 @@ type machine[W comparable] struct {
 // A local is what a service has in its database. Equal ones share a pointer.
 type local[W comparable] struct {
 	book   []byte
-	open   map[string]saga.State
+	open   map[string]drive.State
 	keys   []string // of open, sorted
 	reveal func(*W)
 }
@@ -58,7 +59,7 @@ type begin struct{}
 
 func (begin) EventType() string { return "sagatest.begin" }
 
-// An ending is a [saga.Tried] that can be compared.
+// An ending is a [drive.Tried] that can be compared.
 type ending struct {
 	result            saga.Result
 	unknown, keySpent bool
@@ -95,11 +96,11 @@ func (s Service[B, W]) machine() machine[W] {
 	r := runner[B, W]{s, map[string]*local[W]{}, map[Reaction]bool{}}
 	return machine[W]{
 		name: s.Name, hears: s.Rules.Hears, calls: s.Rules.Calls, provider: s.Provider, deadline: s.Deadline,
-		start: r.intern(new(B), map[string]saga.State{}), step: memoize(r.step), reactions: r.reactions,
+		start: r.intern(new(B), map[string]drive.State{}), step: memoize(r.step), reactions: r.reactions,
 	}
 }
 
-func (r runner[B, W]) intern(book *B, open map[string]saga.State) *local[W] {
+func (r runner[B, W]) intern(book *B, open map[string]drive.State) *local[W] {
 	l := &local[W]{book: encode(book), open: open, keys: slices.Sorted(maps.Keys(open)), reveal: func(*W) {}}
 	if r.Reveal != nil {
 		l.reveal = func(w *W) { r.Reveal(w, book) }
@@ -154,27 +155,27 @@ func (r runner[B, W]) noteReactions(heard string, t *turn[W]) {
 }
 
 // apply hands an input to package saga.
-func (r runner[B, W]) apply(book *B, state *saga.State, in input[W]) ([]saga.Event, error) {
-	env := saga.Env{Now: Now(), Limits: saga.Limits{Attempts: attempts}, NewReviewID: func() string { return r.Name + "-review" }}
+func (r runner[B, W]) apply(book *B, state *drive.State, in input[W]) ([]saga.Event, error) {
+	env := drive.Env{Now: Now(), Limits: saga.Limits{Attempts: attempts}, NewReviewID: func() string { return r.Name + "-review" }}
 	e := in.what
 	switch what := in.what.(type) {
 	case begin:
-		state.Begin(in.key, env)
+		drive.Begin(state, in.key, env)
 		return nil, nil
 	case *message:
 		e = what.Event
 	case ending:
-		e = saga.Tried{Attempt: state.Attempt(in.key), Result: what.result, Err: what.err()}
+		e = drive.Tried{Attempt: drive.Attempt(state, in.key), Result: what.result, Err: what.err()}
 	case saga.Woken:
 		env.Now = state.WakeAt
 	}
-	return r.Rules.Step(book, state, in.key, e, env)
+	return drive.Step(&r.Rules, book, state, in.key, e, env)
 }
 
 // normalize forgets what only counts, paces or explains, so that a call which is
 // tried for ever has few states. Of the tries it keeps what the machine asks:
 // was there one, is this the first, and how many remain before a review.
-func normalize(s saga.State) saga.State {
+func normalize(s drive.State) drive.State {
 	used := min(s.Tries-s.Forgiven, attempts)
 	if s.ReviewID != "" {
 		used, s.ReviewAt = min(s.Tries, attempts), Now()

@@ -6,17 +6,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rondo-saga/rondo/internal/instance/drive"
 	"github.com/rondo-saga/rondo/saga"
 )
 
 // A request is a call as the provider sees it.
 type request struct{ key, call, body string }
 
-func requestOf(key string, s saga.State) request { return request{key, s.Call, string(s.Request)} }
+func requestOf(key string, s drive.State) request { return request{key, s.Call, string(s.Request)} }
 
 func (r request) attempt(number int, refused bool) saga.Attempt {
-	s := saga.State{Call: r.call, Request: []byte(r.body), Tries: number, Refused: refused}
-	return s.Attempt(r.key)
+	s := drive.State{Call: r.call, Request: []byte(r.body), Tries: number, Refused: refused}
+	return drive.Attempt(&s, r.key)
 }
 
 // A note says what has become of a request that was sent.
@@ -64,11 +65,11 @@ type network[W comparable] struct {
 	notes table[note]
 }
 
-// tries lists every way in which the real [saga.Try] can go.
+// tries lists every way in which the real [drive.Try] can go.
 func (n *network[W]) tries(t try[W]) []exchange[W] {
 	return n.rehearse(t.outside, func(r *rehearsal[W]) ending {
 		r.request = t.request
-		tried := saga.Try(context.Background(), r, t.attempt(t.number, t.refused))
+		tried := drive.Try(context.Background(), r, t.attempt(t.number, t.refused))
 		hint, ok := errors.AsType[*saga.UnknownError](tried.Err)
 		return ending{result: tried.Result, unknown: tried.Err != nil, keySpent: ok && hint.KeySpent}
 	})

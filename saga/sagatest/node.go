@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rondo-saga/rondo/internal/instance/drive"
 	"github.com/rondo-saga/rondo/saga"
 )
 
@@ -92,7 +93,7 @@ func (n *node[W]) listMoves(from spot) (moves []move[W]) {
 		for _, d := range spec.Decisions() {
 			o := here
 			if d == saga.Succeeded { // operators are honest, though they may forget to say so
-				o.world = n.provider.ByHand(w, s.Attempt(key))
+				o.world = n.provider.ByHand(w, drive.Attempt(&s, key))
 				add(key, nil, o, "an operator does it by hand", true)
 			}
 			add(key, saga.Resolution{ReviewID: s.ReviewID, Decision: d, Operator: "operator"}, o, "", !s.Refused)

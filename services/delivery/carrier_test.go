@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/instance/drive"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/internal/scenario"
@@ -41,7 +42,7 @@ func newCall(name, bookingID string) *scenario.Call {
 	}))
 }
 
-func wantVerdict(t *testing.T, call *scenario.Call, c *carrier, want string) saga.Tried {
+func wantVerdict(t *testing.T, call *scenario.Call, c *carrier, want string) drive.Tried {
 	t.Helper()
 	tried := call.Try(t.Context(), c)
 	if got := scenario.Verdict(tried); got != want {

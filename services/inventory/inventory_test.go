@@ -18,7 +18,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestScenarios(t *testing.T) {
-	scenario.Run(t, scenario.Service[Book]{Rules: Rules(), Decode: wire.Decode, Query: func(b *Book, _ saga.State) string {
+	scenario.Run(t, scenario.Service[Book]{Rules: Rules(), Decode: wire.Decode, Query: func(b *Book, _ bool) string {
 		return fmt.Sprintf("%+v", b.Stock.Get("tea").report("tea"))
 	}})
 }

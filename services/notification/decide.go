@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/mailing"
 	"github.com/rondo-saga/rondo/saga"
 )
 
 // Policy says which mail is sent, and for how long.
 type Policy struct {
-	// Kinds lists those of [Kinds] that are sent.
+	// Kinds lists the mail to send: [events.MailCompleted], [events.MailDispatched], [events.MailCancelled].
 	Kinds []string
 	// MaxAge is how old news may be, when it is first heard, and still be mailed.
 	MaxAge time.Duration
@@ -114,11 +115,11 @@ func (p Policy) record(n *notice, heard news, now time.Time) {
 			skip(&n.OutcomeMail)
 		}
 	case events.PaymentFailed, events.PaymentSkipped:
-		n.Funds = cmp.Or(n.Funds, untouched)
+		n.Funds = cmp.Or(n.Funds, mailing.FundsUntouched)
 	case events.PaymentVoided:
-		n.Funds = cmp.Or(n.Funds, released)
+		n.Funds = cmp.Or(n.Funds, mailing.FundsReleased)
 	case events.PaymentRefunded:
-		n.Funds = cmp.Or(n.Funds, refunded)
+		n.Funds = cmp.Or(n.Funds, mailing.FundsRefunded)
 	case events.DeliveryDispatched:
 		if !n.Dispatched {
 			n.Dispatched, n.TrackingNumber = true, e.TrackingNumber
@@ -130,18 +131,18 @@ func (p Policy) record(n *notice, heard news, now time.Time) {
 }
 
 // due returns the mail that can be sent now, if there is one.
-func (n *notice) due() (kind string, _ letter) {
+func (n *notice) due() (kind string, _ mailing.Letter) {
 	switch {
 	case n.Purchase == nil:
 	case n.OutcomeMail == waiting && n.Outcome == events.MailCompleted:
-		return n.Outcome, letter{purchase: *n.Purchase}
+		return n.Outcome, mailing.Letter{Purchase: *n.Purchase}
 	// Payment has its last word before any order is cancelled, and the mail must not guess at it.
 	case n.OutcomeMail == waiting && n.Outcome == events.MailCancelled && n.Funds != "":
-		return n.Outcome, letter{purchase: *n.Purchase, Reason: n.Reason, Funds: n.Purchase.funds(n.Funds)}
+		return n.Outcome, mailing.Letter{Purchase: *n.Purchase, Reason: n.Reason, Funds: fundsOf(n.Purchase, n.Funds)}
 	case n.DispatchMail == waiting && n.Dispatched && n.Outcome == events.MailCompleted && n.OutcomeMail != sending:
-		return events.MailDispatched, letter{purchase: *n.Purchase, TrackingNumber: n.TrackingNumber}
+		return events.MailDispatched, mailing.Letter{Purchase: *n.Purchase, TrackingNumber: n.TrackingNumber}
 	}
-	return "", letter{}
+	return "", mailing.Letter{}
 }
 
 func (n *notice) mail(kind string) *state {
@@ -159,8 +160,8 @@ func skip(mails ...*state) {
 	}
 }
 
-func purchaseOf(o events.Order) *purchase {
-	return &purchase{
+func purchaseOf(o events.Order) *mailing.Purchase {
+	return &mailing.Purchase{
 		Email: strings.TrimSpace(o.Customer.Email), Locale: o.Customer.Locale, Name: o.ShippingAddress.Name,
 		Currency: o.Currency, Items: o.Items, Adjustments: o.Adjustments, Total: o.Total, ShopsIntent: o.Payment.Intent != "",
 	}

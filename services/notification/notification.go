@@ -5,16 +5,12 @@ import (
 	"time"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/mailing"
 	"github.com/rondo-saga/rondo/saga"
 )
 
 // Book is what a batch works on.
 type Book = saga.Rows[notice]
-
-// Kinds returns the kinds of mail. Each is also the name of the call that sends it.
-func Kinds() []string {
-	return []string{events.MailCompleted, events.MailDispatched, events.MailCancelled}
-}
 
 // A state is how far one mail has come. It only moves down this list, which is why no mail goes twice.
 type state string
@@ -36,96 +32,46 @@ type notice struct {
 	GiveUpAt time.Time `db:"give_up_at"`
 
 	// What has been heard, in any order. The first word on each stands.
-	Outcome    string `db:"outcome"` // the kind of its mail
-	Reason     reason `db:"reason"`
-	Funds      funds  `db:"funds"`
-	Dispatched bool   `db:"dispatched"`
+	Outcome    string         `db:"outcome"` // the kind of its mail
+	Reason     mailing.Reason `db:"reason"`
+	Funds      mailing.Funds  `db:"funds"`
+	Dispatched bool           `db:"dispatched"`
 
 	// These are personal, and kept only while a mail is waiting, until EraseAt at most.
-	Purchase       *purchase `db:"purchase"`
-	TrackingNumber string    `db:"tracking_number"`
-	EraseAt        time.Time `db:"erase_at"`
+	Purchase       *mailing.Purchase `db:"purchase"`
+	TrackingNumber string            `db:"tracking_number"`
+	EraseAt        time.Time         `db:"erase_at"`
 }
-
-// A purchase is as much of an order as a mail needs.
-type purchase struct {
-	Email       string              `json:"email"`
-	Locale      string              `json:"locale,omitzero"`
-	Name        string              `json:"name"`
-	Currency    string              `json:"currency"`
-	Items       []events.Item       `json:"items"`
-	Adjustments []events.Adjustment `json:"adjustments,omitempty"`
-	Total       int64               `json:"total"`
-	// ShopsIntent means that the shop's checkout authorised the payment.
-	ShopsIntent bool `json:"shops_intent,omitzero"`
-}
-
-// A letter is the request of a call. It is put into words at each try, so a mended template helps mail that is waiting.
-type letter struct {
-	purchase
-	Reason         reason `json:"reason,omitzero"`
-	Funds          funds  `json:"funds,omitzero"`
-	TrackingNumber string `json:"tracking_number,omitzero"`
-}
-
-// A reason is as much of a cancellation's cause as a customer is told. No
-// provider's code gets through: one that says "stolen card" would coach a thief.
-type reason string
-
-const (
-	requested     reason = "requested"
-	outOfStock    reason = "out_of_stock"
-	unpaid        reason = "payment"
-	unconfirmed   reason = "authentication"
-	outOfArea     reason = "out_of_area"
-	undeliverable reason = "delivery"
-	otherReason   reason = "other"
-)
-
-var allReasons = []reason{requested, outOfStock, unpaid, unconfirmed, outOfArea, undeliverable, otherReason}
 
 // reasonOf goes by the reason first: a step can still fail after a cancellation.
-func reasonOf(e events.OrderCancelled) reason {
+func reasonOf(e events.OrderCancelled) mailing.Reason {
 	switch e.Reason {
 	case events.ReasonRequested:
-		return requested
+		return mailing.ReasonRequested
 	case events.ReasonDeadline:
-		return otherReason
+		return mailing.ReasonOther
 	case events.ReasonAuthenticationRequired:
-		return unconfirmed
+		return mailing.ReasonUnconfirmed
 	case "out_of_area":
-		return outOfArea
+		return mailing.ReasonOutOfArea
 	}
 	switch e.FailedStep {
 	case events.StepReserve:
-		return outOfStock
+		return mailing.ReasonOutOfStock
 	case events.StepAuthorize, events.StepCapture:
-		return unpaid
+		return mailing.ReasonUnpaid
 	case events.StepBook:
-		return undeliverable
+		return mailing.ReasonUndeliverable
 	}
-	return otherReason
+	return mailing.ReasonOther
 }
 
-// funds says what became of a cancelled order's money.
-type funds string
-
-const (
-	untouched funds = "untouched"
-	released  funds = "released"
-	refunded  funds = "refunded"
-	unknown   funds = "unknown" // the shop's own intent, which Rondo left alone
-	free      funds = "free"
-)
-
-var allFunds = []funds{untouched, released, refunded, unknown, free}
-
-func (p *purchase) funds(reported funds) funds {
+func fundsOf(p *mailing.Purchase, reported mailing.Funds) mailing.Funds {
 	switch {
 	case p.Total == 0:
-		return free
-	case p.ShopsIntent && reported == untouched:
-		return unknown
+		return mailing.FundsFree
+	case p.ShopsIntent && reported == mailing.FundsUntouched:
+		return mailing.FundsUnknown
 	}
 	return reported
 }

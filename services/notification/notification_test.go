@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/mailing"
 	"github.com/rondo-saga/rondo/internal/testbed"
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/internal/scenario"
@@ -20,7 +21,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestScenarios(t *testing.T) {
 	scenario.Run(t, scenario.Service[Book]{
-		Rules: Rules(Policy{Kinds: Kinds(), MaxAge: time.Hour, RetryFor: 2 * time.Minute, EraseAfter: 7 * 24 * time.Hour}),
+		Rules: Rules(Policy{Kinds: mailing.Kinds(), MaxAge: time.Hour, RetryFor: 2 * time.Minute, EraseAfter: 7 * 24 * time.Hour}),
 		// A script gives an event's time among its fields.
 		Decode: func(e event.Event) (string, saga.Event, error) {
 			var fields struct {
@@ -32,7 +33,7 @@ func TestScenarios(t *testing.T) {
 			e.SetTime(fields.Time)
 			return decode(e)
 		},
-		Query: func(b *Book, _ saga.State) string {
+		Query: func(b *Book, _ bool) string {
 			n := b.Get(scenario.OrderID)
 			return fmt.Sprintf("%s, %s, erased: %t", n.OutcomeMail, n.DispatchMail, n.Purchase == nil && n.TrackingNumber == "")
 		},
@@ -65,10 +66,10 @@ func TestNoticesRoundTrip(t *testing.T) {
 			n := notice{
 				OutcomeMail: states.Draw(t, "outcome"), DispatchMail: states.Draw(t, "dispatch"),
 				GiveUpAt: storetest.Time.Draw(t, "give up"), EraseAt: storetest.Time.Draw(t, "erase"),
-				Outcome: events.MailCancelled, Reason: reason(text()), Funds: funds(text()), Dispatched: flag(), TrackingNumber: text(),
+				Outcome: events.MailCancelled, Reason: mailing.Reason(text()), Funds: mailing.Funds(text()), Dispatched: flag(), TrackingNumber: text(),
 			}
 			if !n.EraseAt.IsZero() {
-				n.Purchase = &purchase{
+				n.Purchase = &mailing.Purchase{
 					Email: text(), Locale: text(), Name: text(), Currency: text(), Total: number(), ShopsIntent: flag(),
 					Items:       []events.Item{{SKU: text(), Name: text(), Quantity: number(), UnitPrice: number(), WeightGrams: number()}},
 					Adjustments: []events.Adjustment{{Label: text(), Amount: number()}},

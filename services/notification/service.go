@@ -3,11 +3,13 @@ package notification
 import (
 	"context"
 	"embed"
+	"fmt"
 	"math"
 	"net/mail"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
+	"github.com/rondo-saga/rondo/internal/mailing"
 	"github.com/rondo-saga/rondo/internal/query"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
@@ -21,18 +23,31 @@ var notices = saga.NewTable[notice]("notices", "order_id")
 
 // Config says what mail is sent, and how. Only Calls has defaults.
 type Config struct {
-	Server Server
-	From   *mail.Address
+	// SMTPURL names the mail server, as smtp://user:password@host:587 or smtps://….
+	SMTPURL string
+	From    *mail.Address
 	// Installation keeps the Message-IDs of two shops with the same order ids apart.
 	Installation string
-	Templates    *Templates
-	Policy       Policy
+	// TemplateDir, if set, holds templates that replace or add to the built-in ones.
+	TemplateDir string
+	// Locale is that of a customer who has none, or one without templates, such as "en".
+	Locale string
+	Policy Policy
 	// Calls paces the tries. Its Attempts has no effect: the policy says when to give up.
 	Calls saga.Limits
 }
 
 // Run runs the service on node until ctx ends.
 func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
+	server, err := mailing.ParseServer(cfg.SMTPURL)
+	if err != nil {
+		return fmt.Errorf("notification: SMTPURL %w", err)
+	}
+	templates, err := mailing.LoadTemplates(cfg.TemplateDir, cfg.Locale)
+	if err != nil {
+		return fmt.Errorf("notification: templates: %w", err)
+	}
+	mailer := mailing.Mailer{Server: server, From: cfg.From, Installation: cfg.Installation, Templates: templates}
 	queries, err := query.Serve(node)
 	if err != nil {
 		return err
@@ -40,7 +55,7 @@ func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
 	cfg.Calls.Attempts = math.MaxInt // so no review opens
 	rules := Rules(cfg.Policy)
 	return saga.Run(ctx, node, saga.Participant[Book]{
-		Rules: rules, Decode: decode, Store: notices, Migrations: migrations, Provider: mailer{cfg}, Limits: cfg.Calls,
+		Rules: rules, Decode: decode, Store: notices, Migrations: migrations, Provider: mailer, Limits: cfg.Calls,
 		// The saga's own services hear each of these too, and report one that cannot be read.
 		Overhears: rules.Hears, Unhurried: rules.Hears,
 	}, queries)

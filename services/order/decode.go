@@ -8,6 +8,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/reconcilers"
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/internal/wire"
 )
@@ -31,7 +32,7 @@ func decode(e event.Event) (string, saga.Event, error) {
 		}
 		return "", nil, err
 	case events.CaseResolved:
-		if events.CaseService(input.CaseID) == "" {
+		if reconcilers.OfCase(input.CaseID) == "" {
 			err = fmt.Errorf("case_id %q names no service: it must begin with payment-, delivery- or inventory-", input.CaseID)
 		}
 		return "", nil, err

@@ -6,8 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/rondo-saga/rondo/internal/instance"
 	"github.com/rondo-saga/rondo/outbox"
-	"github.com/rondo-saga/rondo/saga"
 )
 
 const shopInputs = "rondo.event.shop.>"
@@ -22,7 +22,7 @@ func intake(db *pgxpool.Pool, deadline time.Duration, window int) outbox.Intake 
 	return outbox.Intake{
 		Subjects: []string{shopInputs},
 		Room: func(ctx context.Context) (int, error) {
-			underWay, err := saga.CountTimers(ctx, db, deadline-underWayFor, deadline)
+			underWay, err := instance.CountTimers(ctx, db, deadline-underWayFor, deadline)
 			return window - underWay, err
 		},
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/testbed"
-	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/internal/scenario"
 	"github.com/rondo-saga/rondo/services/internal/storetest"
 )
@@ -17,7 +16,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestScenarios(t *testing.T) {
-	scenario.Run(t, scenario.Service[Book]{Rules: Rules(30 * time.Minute), Decode: decode, Query: func(b *Book, _ saga.State) string {
+	scenario.Run(t, scenario.Service[Book]{Rules: Rules(30 * time.Minute), Decode: decode, Query: func(b *Book, _ bool) string {
 		report := b.Get(scenario.OrderID).report(scenario.OrderID)
 		line := string(report.Status)
 		for _, step := range report.Steps {

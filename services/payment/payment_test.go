@@ -7,7 +7,6 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/testbed"
-	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/internal/scenario"
 	"github.com/rondo-saga/rondo/services/internal/storetest"
 	"github.com/rondo-saga/rondo/services/internal/wire"
@@ -16,8 +15,8 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestScenarios(t *testing.T) {
-	scenario.Run(t, scenario.Service[Book]{Name: "payment", Rules: Rules(), Decode: wire.Payment.Decode, Query: func(b *Book, open saga.State) string {
-		return string(b.Get(scenario.OrderID).stepState(open.Call != ""))
+	scenario.Run(t, scenario.Service[Book]{Name: "payment", Rules: Rules(), Decode: wire.Payment.Decode, Query: func(b *Book, calling bool) string {
+		return string(b.Get(scenario.OrderID).stepState(calling))
 	}})
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rondo-saga/rondo/internal/instance/drive"
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/services/internal/scenario"
 )
@@ -44,7 +45,7 @@ func failure(kind, code string) string {
 	return fmt.Sprintf(`{"error": {"type": %q, "code": %q, "message": "No."}}`, kind, code)
 }
 
-func wantVerdict(t *testing.T, call *scenario.Call, api *stripeAPI, want string) saga.Tried {
+func wantVerdict(t *testing.T, call *scenario.Call, api *stripeAPI, want string) drive.Tried {
 	t.Helper()
 	tried := call.Try(t.Context(), api)
 	if got := scenario.Verdict(tried); got != want {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/reconcilers"
 )
 
 // anyService stands in a subject for the name of any service.
@@ -41,8 +42,8 @@ var queries = map[string]struct {
 	"QueryPayment":     {[]string{events.QueryPayment}, "OrderQuery", "StepStatus"},
 	"QueryDelivery":    {[]string{events.QueryDelivery}, "OrderQuery", "StepStatus"},
 	"QueryReviews":     {each(events.QueryReviews, "payment", "delivery"), "ListQuery", "Reviews"},
-	"QueryCases":       {each(events.QueryCases, events.Reconcilers()...), "ListQuery", "Cases"},
-	"QueryCase":        {each(events.QueryCase, events.Reconcilers()...), "CaseQuery", "Case"},
+	"QueryCases":       {each(events.QueryCases, reconcilers.All()...), "ListQuery", "Cases"},
+	"QueryCase":        {each(events.QueryCase, reconcilers.All()...), "CaseQuery", "Case"},
 	"QueryDeadLetters": {each(events.QueryDeadLetters, anyService), "ListQuery", "DeadLetters"},
 	"QueryDeadLetter":  {each(events.QueryDeadLetter, anyService), "DeadLetterQuery", "DeadLetterPart"},
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/query"
+	"github.com/rondo-saga/rondo/internal/reconcilers"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
 )
@@ -81,7 +82,7 @@ func join[B any](r *reconciler, p saga.Participant[B]) saga.Participant[B] {
 		case events.ReconciliationRequested:
 			return "", r.request(data), nil
 		case events.CaseResolved:
-			if events.CaseService(data.CaseID) != r.service {
+			if reconcilers.OfCase(data.CaseID) != r.service {
 				return "", nil, nil
 			}
 			return "", r.closeCase(data), nil

@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/rondo-saga/rondo/internal/instance/drive"
 	"github.com/rondo-saga/rondo/saga"
 )
 
 // A Call is one open call for [OrderID], with which a test drives a provider try by try.
 type Call struct {
 	rules saga.Rules[struct{}]
-	open  saga.State
+	open  drive.State
 }
 
 // NewCall opens a call. It is opened afresh after each result.
@@ -29,27 +30,27 @@ func NewCall(name string, request any) *Call {
 }
 
 // Try makes the next try, as a service would.
-func (c *Call) Try(ctx context.Context, p saga.Provider) saga.Tried {
-	tried := saga.Try(ctx, p, c.open.Begin(OrderID, saga.Env{}))
+func (c *Call) Try(ctx context.Context, p saga.Provider) drive.Tried {
+	tried := drive.Try(ctx, p, drive.Begin(&c.open, OrderID, drive.Env{}))
 	c.step(tried)
 	return tried
 }
 
 // Lookup only looks the call up, and words the answer as [Verdict] does or as "not found".
 func (c *Call) Lookup(ctx context.Context, p saga.Provider) string {
-	r, found, err := p.Lookup(ctx, c.open.Attempt(OrderID))
+	r, found, err := p.Lookup(ctx, drive.Attempt(&c.open, OrderID))
 	if !found && err == nil {
 		return "not found"
 	}
-	return Verdict(saga.Tried{Result: r, Err: err})
+	return Verdict(drive.Tried{Result: r, Err: err})
 }
 
 func (c *Call) step(e saga.Event) {
-	_, _ = c.rules.Step(&struct{}{}, &c.open, OrderID, e, saga.Env{}) // these rules publish and reject nothing
+	_, _ = drive.Step(&c.rules, &struct{}{}, &c.open, OrderID, e, drive.Env{}) // these rules publish and reject nothing
 }
 
 // Verdict words the end of a try: "unknown", or "done" or "refused" with any code.
-func Verdict(t saga.Tried) string {
+func Verdict(t drive.Tried) string {
 	verdict := "done"
 	switch {
 	case t.Err != nil:

@@ -28,6 +28,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/rondo-saga/rondo/internal/instance/drive"
 	"github.com/rondo-saga/rondo/saga"
 )
 
@@ -45,7 +46,8 @@ type Service[B any] struct {
 	Name   string
 	Rules  saga.Rules[B]
 	Decode func(event.Event) (key string, data saga.Event, err error)
-	Query  func(book *B, open saga.State) string
+	// Query is told whether a call is open.
+	Query func(book *B, calling bool) string
 }
 
 // Run runs every script in the folder testdata.
@@ -56,7 +58,7 @@ func Run[B any](t *testing.T, service Service[B]) {
 				d.Fatalf(t, "unknown command %q", d.Cmd)
 			}
 			r, reviews := run[B]{Service: service}, 0
-			r.env = saga.Env{
+			r.env = drive.Env{
 				Now:    time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 				Limits: saga.Limits{Attempts: 3, BackoffMax: time.Minute},
 				NewReviewID: func() string {
@@ -77,8 +79,8 @@ func Run[B any](t *testing.T, service Service[B]) {
 type run[B any] struct {
 	Service[B]
 	book B
-	open saga.State // the call of order "1"; the others in a script make none
-	env  saga.Env
+	open drive.State // the call of order "1"; the others in a script make none
+	env  drive.Env
 	out  strings.Builder
 }
 
@@ -98,7 +100,7 @@ func (r *run[B]) play(line string) error {
 		r.env.Now = r.open.WakeAt
 		return r.step(OrderID, saga.Woken{})
 	case name == "query":
-		r.printf("= %s", r.Query(&r.book, r.open))
+		r.printf("= %s", r.Query(&r.book, r.open.Call != ""))
 		return nil
 	default:
 		return r.hear(name, fields)
@@ -160,9 +162,9 @@ func (r *run[B]) try(call, outcome, fields string) error {
 		return fmt.Errorf("the open call is %q", r.open.Call)
 	}
 	if r.open.Due(r.env.Now) {
-		r.open.Begin(OrderID, r.env)
+		drive.Begin(&r.open, OrderID, r.env)
 	}
-	tried := saga.Tried{Attempt: r.open.Attempt(OrderID)}
+	tried := drive.Tried{Attempt: drive.Attempt(&r.open, OrderID)}
 	if err := json.Unmarshal([]byte(fields), &tried.Result, json.RejectUnknownMembers(true)); err != nil {
 		return err
 	}
@@ -182,7 +184,7 @@ func (r *run[B]) try(call, outcome, fields string) error {
 
 func (r *run[B]) step(key string, input saga.Event) error {
 	before := r.open
-	published, rejection := r.Rules.Step(&r.book, &r.open, key, input, r.env)
+	published, rejection := drive.Step(&r.Rules, &r.book, &r.open, key, input, r.env)
 	if rejection != nil {
 		r.printf("dead letter: %v", rejection)
 	}
@@ -195,7 +197,7 @@ func (r *run[B]) step(key string, input saga.Event) error {
 		r.printf("publish %s", strings.TrimSpace(e.EventType()[strings.LastIndex(e.EventType(), ".")+1:]+" "+brief))
 	}
 
-	tried, isTry := input.(saga.Tried)
+	tried, isTry := input.(drive.Tried)
 	_, decided := input.(saga.Resolution)
 	gotResult := isTry && tried.Err == nil || decided || before.Decision != ""
 	switch changed := r.open.Call != before.Call || r.open.Tries != before.Tries; {

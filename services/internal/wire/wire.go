@@ -29,7 +29,7 @@ func StepStatus(orderID string, state events.StepState, providerRef string, open
 	}
 	return events.StepStatus{
 		OrderID: orderID, State: state, ProviderRef: providerRef,
-		Call: open.Call, Attempts: open.Tries, LastError: open.LastError, NextTryAt: open.NextTry(),
+		Call: open.Call, Attempts: open.Tries, LastError: open.LastError, NextTryAt: open.NextTry,
 		ReviewID: open.ReviewID, HoldUntil: open.WakeAt,
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/reconcilers"
 	"github.com/rondo-saga/rondo/outbox"
 )
 
@@ -21,7 +22,7 @@ func (s *Store) survey(ctx context.Context) error {
 	for _, service := range []string{"order", "inventory", "payment", "delivery", "notification", "console"} {
 		errs = append(errs, s.surveyOne(ctx, KindLetter, service, s.askLetters))
 	}
-	for _, service := range events.Reconcilers() {
+	for _, service := range reconcilers.All() {
 		errs = append(errs, s.surveyOne(ctx, KindCase, service, s.askCases))
 	}
 	return errors.Join(append(errs, s.adoptOrders(ctx))...)

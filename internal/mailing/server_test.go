@@ -1,4 +1,4 @@
-package notification
+package mailing
 
 import (
 	"context"
@@ -15,7 +15,8 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
-	"github.com/rondo-saga/rondo/services/internal/scenario"
+	"github.com/rondo-saga/rondo/saga"
+	"github.com/rondo-saga/rondo/saga/sagatest"
 )
 
 // guarded takes mail from whoever knows its password.
@@ -73,7 +74,7 @@ func TestEncryptionAndLogin(t *testing.T) {
 		}
 		go func() { _ = server.Serve(listener) }()
 
-		m := mailer{Config{From: &mail.Address{Address: "shop@example.com"}, Templates: templates}}
+		m := Mailer{From: &mail.Address{Address: "shop@example.com"}, Templates: templates}
 		if m.Server, err = ParseServer(strings.Replace(c.url, "HOST", listener.Addr().String(), 1)); err != nil {
 			t.Fatal(err)
 		}
@@ -81,14 +82,15 @@ func TestEncryptionAndLogin(t *testing.T) {
 			m.Server.tls.RootCAs = roots
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		tried := scenario.NewCall("completed", letter{purchase: purchase{Email: "hana@example.com", Currency: "JPY"}}).Try(ctx, m)
+		letter := Letter{Purchase: Purchase{Email: "hana@example.com", Currency: "JPY"}}
+		result, err := m.Do(ctx, sagatest.Attempt("1", saga.Call{Name: "completed", Request: letter}, 1))
 		cancel()
 		_ = server.Close()
-		if got := scenario.Verdict(tried); got != c.want {
-			t.Errorf("%v: got %s (%v)", c, got, tried.Err)
+		if result.Refused || (err == nil) != (c.want == "done") {
+			t.Errorf("%v: got %+v, %v", c, result, err)
 		}
-		if tried.Err != nil && (strings.Contains(tried.Err.Error(), "hunter") || strings.Contains(tried.Err.Error(), "hana")) {
-			t.Errorf("%v: the error is %v", c, tried.Err)
+		if err != nil && (strings.Contains(err.Error(), "hunter") || strings.Contains(err.Error(), "hana")) {
+			t.Errorf("%v: the error is %v", c, err)
 		}
 	}
 }

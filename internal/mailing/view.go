@@ -1,4 +1,4 @@
-package notification
+package mailing
 
 import (
 	"cmp"
@@ -29,7 +29,7 @@ type itemView struct {
 
 type adjustmentView struct{ Label, Amount string }
 
-func viewOf(orderID string, l letter, locale string) view {
+func viewOf(orderID string, l Letter, locale string) view {
 	formatter := currency.NewFormatter(currency.NewLocale(locale))
 	money := func(minorUnits int64) string {
 		amount, err := currency.NewAmountFromInt64(minorUnits, l.Currency)

@@ -1,8 +1,12 @@
-package saga
+package instance
 
 import (
-	"bytes"
+	"context"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/rondo-saga/rondo/outbox"
 )
 
 // State is what is open for one instance: a call, its review, and a timer. It is zero if nothing is.
@@ -30,8 +34,8 @@ type State struct {
 	ReviewID string    `db:"review_id"`
 	ReviewAt time.Time `db:"review_at"`
 	// Decision and Operator hold a resolution that waits for the try in flight.
-	Decision Decision `db:"decision"`
-	Operator string   `db:"operator"`
+	Decision string `db:"decision"`
+	Operator string `db:"operator"`
 
 	WakeAt time.Time `db:"wake_at"`
 
@@ -53,28 +57,27 @@ func (s *State) NextTry() time.Time {
 	return s.DueAt
 }
 
-// Begin starts a try of a call that is due. The try may be made once that has been committed.
-func (s *State) Begin(key string, env Env) Attempt {
-	s.Tries++
-	s.InFlight = true
-	s.DueAt = env.Now.Add(env.Limits.lease())
-	return s.Attempt(key)
-}
+// Cause returns the cause of the latest call or timer.
+func (s *State) Cause() outbox.Cause { return outbox.Cause{ID: s.CauseID, Trace: s.Trace} }
 
-// Attempt returns the latest try.
-func (s *State) Attempt(key string) Attempt {
-	return Attempt{Key: key, Call: s.Call, Number: s.Tries, request: s.Request, epoch: s.KeyEpoch, lookOnly: s.Refused}
-}
-
-func (s *State) isOn(a Attempt) bool {
-	return s.InFlight && s.Call == a.Call && s.Tries == a.Number && bytes.Equal(s.Request, a.request)
-}
-
-// closeCall leaves only the timer.
-func (s *State) closeCall() {
+// CloseCall leaves only the timer.
+func (s *State) CloseCall() {
 	if s.WakeAt.IsZero() {
 		*s = State{}
 	} else {
 		*s = State{WakeAt: s.WakeAt, CauseID: s.CauseID, Trace: s.Trace}
 	}
+}
+
+// AbandonTry ends a try that was in flight when the backup was taken.
+func (s *State) AbandonTry(now time.Time) {
+	if s.InFlight {
+		s.InFlight, s.DueAt = false, now
+	}
+}
+
+// CountTimers returns how many timers are due between two lengths of time from now.
+func CountTimers(ctx context.Context, db *pgxpool.Pool, from, to time.Duration) (count int, err error) {
+	err = db.QueryRow(ctx, `SELECT count(*) FROM saga_states WHERE wake_at BETWEEN now() + $1::interval AND now() + $2::interval`, from, to).Scan(&count)
+	return count, err
 }

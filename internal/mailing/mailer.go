@@ -1,4 +1,4 @@
-package notification
+package mailing
 
 import (
 	"context"
@@ -20,16 +20,23 @@ const (
 	loginRequired = 530
 )
 
-// mailer is the [saga.Provider]: a mail is done, refused, or to be tried again.
-type mailer struct{ Config }
+// Mailer is the [saga.Provider]: a mail is done, refused, or to be tried again.
+type Mailer struct {
+	Server Server
+	From   *mail.Address
+	// Installation keeps the Message-IDs of two shops with the same order ids apart.
+	Installation string
+	Templates    *Templates
+}
 
 // Lookup finds nothing, since SMTP cannot be asked what it has taken.
-func (mailer) Lookup(context.Context, saga.Attempt) (saga.Result, bool, error) {
+func (Mailer) Lookup(context.Context, saga.Attempt) (saga.Result, bool, error) {
 	return saga.Result{}, false, nil
 }
 
-func (m mailer) Do(ctx context.Context, a saga.Attempt) (saga.Result, error) {
-	var l letter
+// Do sends the [Letter] that is the attempt's request.
+func (m Mailer) Do(ctx context.Context, a saga.Attempt) (saga.Result, error) {
+	var l Letter
 	if err := a.Decode(&l); err != nil {
 		return saga.Result{}, err
 	}
@@ -66,7 +73,7 @@ func recipient(address string) (_ *mail.Address, valid bool) {
 }
 
 // messageID is a hash because an order id may be any text.
-func (m mailer) messageID(orderID, kind string) string {
+func (m Mailer) messageID(orderID, kind string) string {
 	sum := sha256.Sum256([]byte(m.Installation + "\x00" + orderID + "\x00" + kind))
 	return fmt.Sprintf("%s.%x%s", kind, sum[:16], m.From.Address[strings.LastIndexByte(m.From.Address, '@'):])
 }

@@ -1,4 +1,4 @@
-package notification
+package mailing
 
 import (
 	"os"
@@ -35,7 +35,7 @@ func TestTemplatesAreReplacedFileByFile(t *testing.T) {
 		{"JA_jp", "completed", "合計"},
 		{"../ja", "completed", "Total"},
 	} {
-		words, err := templates.write(c.kind, "1", letter{purchase: purchase{Locale: c.locale, Name: "<b>\nx", Currency: "EUR", Total: 123450}})
+		words, err := templates.write(c.kind, "1", Letter{Purchase: Purchase{Locale: c.locale, Name: "<b>\nx", Currency: "EUR", Total: 123450}})
 		if got := words.subject + "|" + words.text + "|" + words.html; err != nil || !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, %v, want %q", c.locale, got, err, c.want)
 		}

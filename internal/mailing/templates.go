@@ -1,4 +1,4 @@
-package notification
+package mailing
 
 import (
 	"errors"
@@ -95,15 +95,15 @@ func parseForm(text, html source, parts []source) (f form, err error) {
 
 // tryOut fills the form in with every value that a template is likely to branch on.
 func (f form) tryOut(kind string) error {
-	bare := purchase{Name: "Name", Currency: "JPY", Items: []events.Item{{SKU: "sku", Quantity: 1}}}
+	bare := Purchase{Name: "Name", Currency: "JPY", Items: []events.Item{{SKU: "sku", Quantity: 1}}}
 	full := bare
 	full.Adjustments = []events.Adjustment{{Label: "shipping"}}
-	letters := []letter{{purchase: bare}, {purchase: full, TrackingNumber: "1"}}
+	letters := []Letter{{Purchase: bare}, {Purchase: full, TrackingNumber: "1"}}
 	if kind == events.MailCancelled {
 		letters = nil
 		for _, why := range allReasons {
 			for _, money := range allFunds {
-				letters = append(letters, letter{purchase: bare, Reason: why, Funds: money}, letter{purchase: full, Reason: why, Funds: money})
+				letters = append(letters, Letter{Purchase: bare, Reason: why, Funds: money}, Letter{Purchase: full, Reason: why, Funds: money})
 			}
 		}
 	}
@@ -138,7 +138,7 @@ func (t *Templates) find(locale, kind string) (form, bool) {
 }
 
 // write formats money for the locale whose language the mail is in.
-func (t *Templates) write(kind, orderID string, l letter) (wording, error) {
+func (t *Templates) write(kind, orderID string, l Letter) (wording, error) {
 	locale := l.Locale
 	f, ok := t.find(locale, kind)
 	if !ok {

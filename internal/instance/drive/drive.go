@@ -1,0 +1,46 @@
+// Package drive runs the call machine of package saga from memory, for the model
+// checker and for tests. It is their way to what saga does not export.
+package drive
+
+import (
+	"context"
+
+	"github.com/rondo-saga/rondo/internal/instance"
+	"github.com/rondo-saga/rondo/saga"
+)
+
+// The types of package instance, with those of saga filled in.
+type (
+	State = instance.State
+	Env   = instance.Env[saga.Limits]
+	Tried = instance.Tried[saga.Attempt, saga.Result]
+)
+
+var machine = instance.Machine.(interface {
+	Step(*saga.Rules[struct{}], *State, string, saga.Event, Env) ([]saga.Event, error)
+	Begin(*State, string, Env) saga.Attempt
+	Attempt(*State, string) saga.Attempt
+	Try(context.Context, saga.Provider, saga.Attempt) Tried
+})
+
+// Step applies an input to an instance, and returns the events to publish or a rejection.
+func Step[B any](r *saga.Rules[B], book *B, s *State, key string, e saga.Event, env Env) ([]saga.Event, error) {
+	// An interface has no generic methods, so the book travels inside the rules.
+	bound := saga.Rules[struct{}]{
+		Calls:  r.Calls,
+		Decide: func(_ *struct{}, in saga.Input) saga.Effects { return r.Decide(book, in) },
+	}
+	if r.Announce != nil {
+		bound.Announce = func(_ *struct{}, review saga.Review) []saga.Event { return r.Announce(book, review) }
+	}
+	return machine.Step(&bound, s, key, e, env)
+}
+
+// Begin starts a try of a call that is due.
+func Begin(s *State, key string, env Env) saga.Attempt { return machine.Begin(s, key, env) }
+
+// Attempt returns the latest try.
+func Attempt(s *State, key string) saga.Attempt { return machine.Attempt(s, key) }
+
+// Try makes one try of a call.
+func Try(ctx context.Context, p saga.Provider, a saga.Attempt) Tried { return machine.Try(ctx, p, a) }

@@ -1,0 +1,61 @@
+// Package mailing words the notification service's letters, and sends them over SMTP.
+package mailing
+
+import "github.com/rondo-saga/rondo/events"
+
+// Kinds returns the kinds of mail. Each is also the name of the call that sends it.
+func Kinds() []string {
+	return []string{events.MailCompleted, events.MailDispatched, events.MailCancelled}
+}
+
+// A Purchase is as much of an order as a mail needs.
+type Purchase struct {
+	Email       string              `json:"email"`
+	Locale      string              `json:"locale,omitzero"`
+	Name        string              `json:"name"`
+	Currency    string              `json:"currency"`
+	Items       []events.Item       `json:"items"`
+	Adjustments []events.Adjustment `json:"adjustments,omitempty"`
+	Total       int64               `json:"total"`
+	// ShopsIntent means that the shop's checkout authorised the payment.
+	ShopsIntent bool `json:"shops_intent,omitzero"`
+}
+
+// A Letter is the request of a call. It is put into words at each try, so a mended template helps mail that is waiting.
+type Letter struct {
+	Purchase
+	Reason         Reason `json:"reason,omitzero"`
+	Funds          Funds  `json:"funds,omitzero"`
+	TrackingNumber string `json:"tracking_number,omitzero"`
+}
+
+// A Reason is as much of a cancellation's cause as a customer is told. No
+// provider's code gets through: one that says "stolen card" would coach a thief.
+type Reason string
+
+// What a template finds in .Reason.
+const (
+	ReasonRequested     Reason = "requested"
+	ReasonOutOfStock    Reason = "out_of_stock"
+	ReasonUnpaid        Reason = "payment"
+	ReasonUnconfirmed   Reason = "authentication"
+	ReasonOutOfArea     Reason = "out_of_area"
+	ReasonUndeliverable Reason = "delivery"
+	ReasonOther         Reason = "other"
+)
+
+var allReasons = []Reason{ReasonRequested, ReasonOutOfStock, ReasonUnpaid, ReasonUnconfirmed, ReasonOutOfArea, ReasonUndeliverable, ReasonOther}
+
+// Funds says what became of a cancelled order's money.
+type Funds string
+
+// What a template finds in .Funds.
+const (
+	FundsUntouched Funds = "untouched"
+	FundsReleased  Funds = "released"
+	FundsRefunded  Funds = "refunded"
+	FundsUnknown   Funds = "unknown" // the shop's own intent, which Rondo left alone
+	FundsFree      Funds = "free"
+)
+
+var allFunds = []Funds{FundsUntouched, FundsReleased, FundsRefunded, FundsUnknown, FundsFree}
