@@ -9,10 +9,12 @@ import (
 	"github.com/rondo-saga/rondo/saga"
 )
 
-// The types of package instance, with those of saga filled in.
 type (
+	// State is what is stored for an instance.
 	State = instance.State
-	Env   = instance.Env[saga.Limits]
+	// Env is what the machine takes from outside.
+	Env = instance.Env[saga.Limits]
+	// Tried reports how a try has ended.
 	Tried = instance.Tried[saga.Attempt, saga.Result]
 )
 
