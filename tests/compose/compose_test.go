@@ -63,8 +63,8 @@ func testStack(t *testing.T, program, version string) {
 		{"examples", testExamples},
 		{"killed in mid-order", testKill},
 		{"down and up", testDownAndUp},
-		{"monitoring", testMonitoring},
 		{"scale", testScale},
+		{"monitoring", testMonitoring},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.test(t, s) }) {
 			return
