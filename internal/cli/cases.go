@@ -87,20 +87,7 @@ func (c *casesList) Run(ctx context.Context, term terminal, parent *casesCommand
 	}
 	defer rondo.close()
 	open, unread := rondo.cases(ctx, c.caseFilter)
-	switch {
-	case len(open) == 0 && unread == nil:
-		fmt.Fprintln(term.err, "No open cases.")
-	case parent.JSON:
-		for _, each := range open {
-			err = cmp.Or(err, writeJSON(term.out, each))
-		}
-	case len(open) > 0:
-		err = writeCaseTable(term.out, open, time.Now())
-	}
-	if unread != nil {
-		return fmt.Errorf("the list is incomplete: %w", unread)
-	}
-	return err
+	return writeOpen(term, parent.outputFlags, "cases", open, unread, func() error { return writeCaseTable(term.out, open, time.Now()) })
 }
 
 func writeCaseTable(w io.Writer, open []heldCase, now time.Time) error {

@@ -131,20 +131,7 @@ func (c *lettersList) Run(ctx context.Context, term terminal, parent *deadLetter
 	}
 	defer rondo.close()
 	open, unread := rondo.openLetters(ctx, parent.Services, c.letterFilter)
-	switch {
-	case len(open) == 0 && unread == nil:
-		fmt.Fprintln(term.err, "No open dead letters.")
-	case parent.JSON:
-		for _, letter := range open {
-			err = cmp.Or(err, writeJSON(term.out, letter))
-		}
-	case len(open) > 0:
-		err = writeLetterTable(term.out, open)
-	}
-	if unread != nil {
-		return fmt.Errorf("the list is incomplete: %w", unread)
-	}
-	return err
+	return writeOpen(term, parent.outputFlags, "dead letters", open, unread, func() error { return writeLetterTable(term.out, open) })
 }
 
 type lettersShow struct {

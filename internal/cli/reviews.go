@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -101,20 +99,7 @@ func (c *reviewsList) Run(ctx context.Context, term terminal, parent *reviewsCom
 	}
 	defer rondo.close()
 	open, unread := rondo.reviews(ctx, c.reviewFilter)
-	switch {
-	case len(open) == 0 && unread == nil:
-		fmt.Fprintln(term.err, "No open reviews.")
-	case parent.JSON:
-		for _, r := range open {
-			err = cmp.Or(err, writeJSON(term.out, r))
-		}
-	case len(open) > 0:
-		err = writeReviewTable(term.out, open, time.Now())
-	}
-	if unread != nil {
-		return fmt.Errorf("the list is incomplete: %w", unread)
-	}
-	return err
+	return writeOpen(term, parent.outputFlags, "reviews", open, unread, func() error { return writeReviewTable(term.out, open, time.Now()) })
 }
 
 type reviewsShow struct {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -82,6 +83,24 @@ func writeJSON[Value any](w io.Writer, value Value) error {
 		return err
 	}
 	_, err = fmt.Fprintln(w, escapeSteering(string(line), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }))
+	return err
+}
+
+// writeOpen lists what needs a person. It shows what could be read even if unread says that there is more.
+func writeOpen[Item any](t terminal, flags outputFlags, noun string, open []Item, unread error, writeTable func() error) (err error) {
+	switch {
+	case len(open) == 0 && unread == nil:
+		fmt.Fprintf(t.err, "No open %s.\n", noun)
+	case flags.JSON:
+		for _, item := range open {
+			err = cmp.Or(err, writeJSON(t.out, item))
+		}
+	case len(open) > 0:
+		err = writeTable()
+	}
+	if unread != nil {
+		return fmt.Errorf("the list is incomplete: %w", unread)
+	}
 	return err
 }
 
