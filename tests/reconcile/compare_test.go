@@ -175,7 +175,9 @@ func differences(t *testing.T, s *rig.Stack) {
 	}
 	checkout(t, s, want[events.CaseMoneyWithoutOrder], "rondo")
 	book(t, s, want[events.CaseBookingWithoutOrder])
-	const paid = `INSERT INTO payments VALUES ($1, 'captured', true, true, true, true, false, 3700, 'JPY', '', '', $2, true, NULL, now() - $3::interval)`
+	const paid = `
+		INSERT INTO payments (order_id, state, ordered, reserved, scheduled, completed, undo, amount, currency, method, customer, intent, shop_intent, created_at)
+		VALUES ($1, 'captured', true, true, true, true, false, 3700, 'JPY', '', '', $2, true, now() - $3::interval)`
 	exec(t, s, rig.Payment, paid, want[events.CasePaymentMissing], "pi_gone", time.Hour)
 	exec(t, s, rig.Payment, paid, want[events.CaseNotCaptured], checkout(t, s, want[events.CaseNotCaptured], ""), time.Hour)
 	exec(t, s, rig.Payment, paid, "long-ago", "pi_old", 400*time.Hour)
