@@ -75,11 +75,12 @@ func (l *lab) filledSite(ctx context.Context, s subject) (*site, error) {
 }
 
 func (c copying) run(ctx context.Context, conn *pgx.Conn, orders int) error {
-	rows, _ := conn.Query(ctx, `SELECT attname FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, c.table)
+	rows, _ := conn.Query(ctx, `SELECT attname FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum`, c.table)
 	columns, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		return err
 	}
+	names := strings.Join(columns, ", ")
 	for i, name := range columns {
 		columns[i] = cmp.Or(c.columns[name], "real_rows."+name)
 	}
@@ -88,11 +89,11 @@ func (c copying) run(ctx context.Context, conn *pgx.Conn, orders int) error {
 	// OFFSET 0 holds the planner to this shape, which writes each index in order.
 	copied, err := conn.Exec(ctx, fmt.Sprintf(`
 		WITH real_order AS MATERIALIZED (SELECT * FROM %[1]s WHERE %[2]s)
-		INSERT INTO %[1]s SELECT %[3]s FROM (
+		INSERT INTO %[1]s (%[4]s) SELECT %[3]s FROM (
 			SELECT n, to_timestamp(ms / 1000.0) AS placed, hex_time, substring(overlay(hex_time PLACING '-' FROM 9 FOR 0) FOR 12)::bytea AS id_start
 			FROM generate_series($1::bigint, $2::bigint) n, LATERAL (SELECT $3::bigint + n * $4::bigint AS ms) m, LATERAL (SELECT lpad(to_hex(ms), 12, '0') AS hex_time) h
 			OFFSET 0
-		) stored, LATERAL (SELECT * FROM real_order WHERE n >= 0 OFFSET 0) real_rows`, c.table, c.real, strings.Join(columns, ", ")),
+		) stored, LATERAL (SELECT * FROM real_order WHERE n >= 0 OFFSET 0) real_rows`, c.table, c.real, strings.Join(columns, ", "), names),
 		first, orders-1, time.Now().Add(-history-time.Minute).UnixMilli(), apart.Milliseconds())
 	if err == nil && copied.RowsAffected() < int64(orders-first) {
 		err = fmt.Errorf("only %d rows", copied.RowsAffected())
