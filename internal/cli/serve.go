@@ -15,7 +15,8 @@ import (
 )
 
 // gcPercent trades memory for speed. A service keeps little and allocates much, so
-// at Go's 100 it collects all the time. At 400, payment would pass 100 MB.
+// at Go's 100 it collects all the time. Payment keeps the most, and stays at 100:
+// at 200 it would pass 100 MB.
 const gcPercent = 200
 
 type serveCommand struct {
@@ -63,7 +64,7 @@ func (s serviceSettings) serve(ctx context.Context, term terminal, service host.
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
+	if os.Getenv("GOGC") == "" && service.Name != "payment" {
 		debug.SetGCPercent(gcPercent)
 	}
 	return host.New(service, host.Config{
