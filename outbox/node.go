@@ -56,6 +56,7 @@ type Node struct {
 
 	notConsuming atomic.Int32 // how many subscribers are not pulling
 	stalled      atomic.Bool  // the committer is waiting out an outage
+	sawStream    atomic.Bool  // so if it is missing, it may be in the middle of its deletion
 
 	restoring atomic.Pointer[error] // what a restored database is waiting for
 }

@@ -12,12 +12,22 @@ import (
 
 func (n *Node) streamName() string { return strings.ToUpper(n.cfg.Namespace) }
 
+// The broker frees a deleted stream's name first, and removes its folder last. A stream
+// that is created in between loses its files, and then acknowledges nothing.
+const deletionTakes = 2 * time.Second
+
 // ensureStream creates the stream if it is missing. One that exists is left as
 // its operator has set it.
 func (n *Node) ensureStream(ctx context.Context) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
 	defer cancel()
 	stream, err := n.js.Stream(ctx, n.streamName())
+	if errors.Is(err, jetstream.ErrStreamNotFound) && n.sawStream.Load() {
+		select {
+		case <-ctx.Done():
+		case <-time.After(deletionTakes):
+		}
+	}
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		// There is no size limit on a message: one that is too large must arrive to become a dead letter.
 		stream, err = n.js.CreateStream(ctx, jetstream.StreamConfig{
@@ -33,6 +43,7 @@ func (n *Node) ensureStream(ctx context.Context) (jetstream.Stream, error) {
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", n.streamName(), err)
 	}
+	n.sawStream.Store(true)
 	config := &stream.CachedInfo().Config
 	// A broker's permissions go by subject, so they mean nothing if the stream can change one.
 	if config.SubjectTransform != nil || len(config.Sources) > 0 || config.AllowMsgSchedules {
