@@ -67,6 +67,10 @@ func TestChaos(t *testing.T) {
 	r := &run{config: flags, sys: sys, shop: newShop(sys), trade: newTrade(flags), faults: schedule(flags, sys.kinds(), sys.outages())}
 	b := r.playAndAudit(ctx, t, "--nats-url", sys.brokerURL)
 	if r.plant && !t.Failed() {
+		// The reconciliation's own events are marked as sent a moment after they are heard.
+		resting, cancel := context.WithTimeout(ctx, rig.Patience)
+		defer cancel()
+		must(t, r.awaitRest(resting))
 		r.proveAuditor(t, b)
 	}
 }
