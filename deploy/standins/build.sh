@@ -51,7 +51,7 @@ fill_nats() {
 }
 
 fill_postgres() {
-	add_programs "$pgbin"/{initdb,pg_ctl,pg_isready,postgres,psql} "${pgbin%/bin}"/lib/{dict_snowball,plpgsql}.so /usr/bin/setpriv
+	add_programs "$pgbin"/{createdb,dropdb,initdb,pg_ctl,pg_dump,pg_isready,pg_restore,postgres,psql} "${pgbin%/bin}"/lib/{dict_snowball,plpgsql}.so /usr/bin/setpriv
 	cp -r --parents /usr/share/postgresql /usr/share/zoneinfo "$root"
 	echo 'postgres:x:70:70::/var/lib/postgresql:/bin/sh' >>"$root/etc/passwd"
 	mkdir -p "$root/var/lib/postgresql/data" "$root/var/run"
