@@ -24,9 +24,9 @@ func TestDocsAreCurrent(t *testing.T) {
 	flow := flowDiagram(t)
 	generated(t, "README.md", "flow", flow)
 	generated(t, "services/console/internal/pages/flow.md", "flow", flow)
-	generated(t, "docs/model.md", "runs", runsTable(t, runs))
-	generated(t, "docs/model.md", "sales", runsTable(t, saleRuns))
-	generated(t, "docs/model.md", "variants", variantsTable())
+	generated(t, "tests/model/README.md", "runs", runsTable(t, runs))
+	generated(t, "tests/model/README.md", "sales", runsTable(t, saleRuns))
+	generated(t, "tests/model/README.md", "variants", variantsTable())
 	generated(t, "docs/model.md", "hears", hearsTable(t))
 }
 
