@@ -126,7 +126,7 @@ const selectNewest = `
 func (c *caller) sweep(ctx context.Context) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
 	defer cancel()
-	waiters, err := c.readWaiters(ctx, selectWaiters, sweepEvery, c.limits.Concurrency+1)
+	waiters, err := c.readWaiters(ctx, selectWaiters, sweepEvery, c.slots.currentLevel()+1)
 	if err != nil {
 		return 0, err
 	}

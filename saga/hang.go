@@ -48,7 +48,7 @@ func (s *slots) watch(taken *slot, cut func(error)) (stop func() (slow bool)) {
 // noteHanging needs the lock.
 func (s *slots) noteHanging(taken *slot) {
 	s.hanging[taken] = true
-	now, ordinary := time.Now(), s.limits.Concurrency-s.limits.spareSlots()
+	now, ordinary := time.Now(), s.level-s.limits.spareSlots()
 	wasJammed := s.jammed(now)
 	if 2*len(s.hanging) >= ordinary {
 		s.jammedUntil = now.Add(s.limits.Timeout) // until the next round has shown whether it hangs too

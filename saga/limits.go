@@ -11,6 +11,9 @@ import (
 type Limits struct {
 	// Concurrency bounds the tries in flight on one replica. The default is 32.
 	Concurrency int
+	// MaxConcurrency, if it is higher, lets that bound find its own level. The bound rises while
+	// its room is needed and tries are answered within a tenth of Timeout, and falls otherwise.
+	MaxConcurrency int
 	// Timeout bounds one try, its lookup included. The default is 15 seconds. While many
 	// tries hang, some are cut short after a quarter of it, once, to let other calls through.
 	Timeout time.Duration

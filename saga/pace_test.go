@@ -108,7 +108,7 @@ func TestABurstRunsCloseToTheProvidersLimit(t *testing.T) {
 	} {
 		onFakeClock(t, name, func(ctx context.Context, t *testing.T) {
 			p := limitedTo(c.kind, c.account, 25)
-			s := simulate(ctx, c.replicas, Limits{}, checkout, p.answer)
+			s := simulate(ctx, c.replicas, levelling, checkout, p.answer)
 			go s.place("", orders)
 			ceiling := min(25, float64(c.account)/3)
 			share := orders / s.await(orders).Seconds() / ceiling

@@ -158,7 +158,7 @@ func (r *simulatedReplica) wakeSweeper() {
 
 func (s *simulation) sweep(r *simulatedReplica) {
 	for s.ctx.Err() == nil {
-		keys, next := r.choose(s.waiters(r.isJammed()))
+		keys, next := r.choose(s.waiters(r.isJammed(), r.currentLevel()))
 		time.Sleep(commitTime)
 		for _, key := range keys {
 			s.apply(r, key, swept{})
@@ -193,14 +193,14 @@ func (s *simulation) leaveLine(key string, state *instance.State) {
 }
 
 // waiters answers as selectWaiters and selectNewest do.
-func (s *simulation) waiters(jammed bool) (line, newest []waiter) {
+func (s *simulation) waiters(jammed bool, level int) (line, newest []waiter) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
 	var urgent []waiter
 	for _, call := range s.rules.Calls {
 		for i, key := range s.lines[call.Name] {
-			atHead := i <= s.limits.Concurrency
+			atHead := i <= level
 			if !atHead && !jammed {
 				break
 			}

@@ -30,10 +30,11 @@ type claim struct {
 	swept  bool // the sweeper chose it; otherwise it has just been decided
 	slow   bool // its last try hung
 	waited time.Duration
+	bytes  int // of its request
 }
 
 func claimOf(s *instance.State, swept bool, now time.Time) claim {
-	c := claim{call: s.Call, rank: rankNew, swept: swept, slow: s.Slow, waited: now.Sub(s.DueAt)}
+	c := claim{call: s.Call, rank: rankNew, swept: swept, slow: s.Slow, waited: now.Sub(s.DueAt), bytes: len(s.Request)}
 	switch {
 	case s.Urgent:
 		c.rank = rankUrgent
@@ -48,13 +49,14 @@ func claimOf(s *instance.State, swept bool, now time.Time) claim {
 // slots decides which tries a replica begins. It bounds those in flight, paces each kind
 // of call, and keeps a call that has just been decided from jumping the line in the table.
 //
-// A quarter of the slots are spare. They serve like any other until calls begin to
-// hang, and are then kept for new calls: see hang.go.
+// A quarter of the first slots are spare. They serve like any other until calls begin to
+// hang, and are then kept for new calls: see hang.go. More are added as level.go says.
 type slots struct {
 	limits Limits
 
-	mu   sync.Mutex
-	free room
+	mu    sync.Mutex
+	level int // how many slots there are
+	free  room
 	// What the last sweep found waiting in the table.
 	worst  rank            // the worst rank that may take a slot
 	queued map[string]bool // the kinds of call that wait for their pace
@@ -69,7 +71,8 @@ type slots struct {
 
 // room is what a replica has left to give.
 type room struct {
-	ordinary, spare int
+	ordinary, spare int             // ordinary is negative while the level has fallen below what is in use
+	requestBytes    int             // of the slots that are taken
 	paces           map[string]pace // by call, since a provider may limit each endpoint
 	ceiling         pace            // Limits.Rate, over all calls
 }
@@ -78,6 +81,7 @@ type room struct {
 type slot struct {
 	call              string
 	spare             bool
+	bytes             int
 	reservedAt, start time.Time
 	cut               func(error) // ends the try, once that hangs
 }
@@ -85,7 +89,7 @@ type slot struct {
 func newSlots(limits Limits) *slots {
 	spare := limits.spareSlots()
 	return &slots{
-		limits: limits, worst: rankNew, hanging: map[*slot]bool{},
+		limits: limits, level: limits.Concurrency, worst: rankNew, hanging: map[*slot]bool{},
 		free: room{ordinary: limits.Concurrency - spare, spare: spare, paces: map[string]pace{}, ceiling: pace{rate: float64(limits.Rate)}},
 	}
 }
@@ -129,7 +133,7 @@ func (s *slots) take(c claim) *slot {
 func (s *slots) give(free *room, c claim, now time.Time) *slot {
 	tooSoon := free.nextStart(c.call, now).Sub(now) > reserveAhead
 	jumpsLine := s.queued[c.call] && !c.swept
-	if s.closed || tooSoon || jumpsLine {
+	if s.closed || tooSoon || jumpsLine || s.tooHeavy(*free) {
 		return nil
 	}
 	inTurn := c.swept || c.rank <= s.worst
@@ -138,7 +142,7 @@ func (s *slots) give(free *room, c claim, now time.Time) *slot {
 		maySpare = !c.swept || c.waited < s.limits.newFor()
 	}
 
-	given := slot{call: c.call, reservedAt: now}
+	given := slot{call: c.call, bytes: c.bytes, reservedAt: now}
 	switch {
 	case free.ordinary > 0 && inTurn:
 		free.ordinary--
@@ -148,6 +152,7 @@ func (s *slots) give(free *room, c claim, now time.Time) *slot {
 	default:
 		return nil
 	}
+	free.requestBytes += given.bytes
 	given.start = free.reserveStart(c.call, now)
 	return &given
 }
@@ -161,6 +166,7 @@ func (s *slots) release(taken *slot) bool {
 	} else {
 		s.free.ordinary++
 	}
+	s.free.requestBytes -= taken.bytes
 	delete(s.hanging, taken)
 	s.taken.Done()
 	return s.worst != rankNew
@@ -170,7 +176,7 @@ func (s *slots) release(taken *slot) bool {
 func (s *slots) short() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.free.ordinary+s.free.spare == 0 || s.worst != rankNew
+	return s.inUse(s.free) >= s.level || s.worst != rankNew
 }
 
 // choose notes who waits in the table. It returns the keys of those that could have a

@@ -10,13 +10,14 @@ import (
 func (s *slots) try(ctx context.Context, taken *slot, p Provider, a Attempt) tryEnd {
 	ctx, cut := context.WithCancelCause(ctx)
 	defer cut(nil)
-	stopWatching := s.watch(taken, cut)
+	began, stopWatching := time.Now(), s.watch(taken, cut)
 	result, err := a.Try(ctx, &pacedProvider{Provider: p, slots: s})
 	tried := tryEnd{Attempt: a, Result: result, Err: err, Slow: stopWatching()}
 	if tried.Err != nil && errors.Is(context.Cause(ctx), errCutShort) {
 		tried.Err = errCutShort
 	}
 	s.adjustPace(taken, tried)
+	s.adjustLevel(tried, time.Since(began))
 	return tried
 }
 

@@ -40,7 +40,7 @@ func (demoCommand) Run(ctx context.Context, term terminal.Streams) error {
 		throwaway:      true,
 		redeliverAfter: 15 * time.Second,
 		calls: settings.Calls{
-			CallConcurrency: 4,
+			CallConcurrency: "4",
 			Pace:            settings.Pace{CallTimeout: 15 * time.Second, CallBackoff: time.Second, CallBackoffMax: 5 * time.Second},
 		},
 		log: logSettings{LogLevel: slog.LevelWarn}.logger(term.Err),

@@ -191,7 +191,7 @@ func (c *compiler) checkStep(p *Place) {
 	if l := p.Limits; l.Timeout < 0 || l.Attempts < 0 || l.Backoff < 0 || l.BackoffMax < 0 {
 		c.failf(p.Line, "the limits of %q must not be negative", p.Name)
 	}
-	if p.Limits.Concurrency != 0 || p.Limits.Rate != 0 {
+	if p.Limits.Concurrency != 0 || p.Limits.MaxConcurrency != 0 || p.Limits.Rate != 0 {
 		c.failf(p.Line, "the step %q cannot set Concurrency or Rate, which are the host's", p.Name)
 	}
 }

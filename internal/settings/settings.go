@@ -23,17 +23,17 @@ type Reconcile struct {
 
 // Calls is for a service that calls a provider, and opens a review if it must.
 type Calls struct {
-	CallConcurrency Count   `default:"32" help:"Provider calls in flight on one replica."`
-	CallAttempts    Count   `default:"8" help:"Tries of a provider call before a review opens."`
-	CallRate        RateCap `default:"0" help:"Most provider calls that one replica begins in a second; 0 is no cap."`
+	CallConcurrency Concurrency `default:"auto" help:"Provider calls in flight on one replica; auto finds a level from 32 to 512."`
+	CallAttempts    Count       `default:"8" help:"Tries of a provider call before a review opens."`
+	CallRate        RateCap     `default:"0" help:"Most provider calls that one replica begins in a second; 0 is no cap."`
 	Pace
 }
 
 // Limits returns the settings as saga takes them.
 func (s Calls) Limits() saga.Limits {
 	limits := s.Pace.Limits()
-	limits.Concurrency, limits.Attempts = int(s.CallConcurrency), int(s.CallAttempts)
-	limits.Rate = int(s.CallRate)
+	limits.Concurrency, limits.MaxConcurrency = s.CallConcurrency.bounds()
+	limits.Attempts, limits.Rate = int(s.CallAttempts), int(s.CallRate)
 	return limits
 }
 

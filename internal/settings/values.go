@@ -35,6 +35,27 @@ func (c Count) Check() error {
 	return nil
 }
 
+// A Concurrency is a [Count] of calls at once, or "auto".
+type Concurrency string
+
+// Check implements [Checker].
+func (c Concurrency) Check() error {
+	least, _ := c.bounds()
+	if err := Count(least).Check(); err != nil {
+		return fmt.Errorf("%w, or auto", err)
+	}
+	return nil
+}
+
+// bounds returns the range in which the level may move. Text that is no number gives 0.
+func (c Concurrency) bounds() (least, most int) {
+	if c == "auto" {
+		return 32, 512
+	}
+	fixed, _ := strconv.ParseInt(string(c), 0, 32)
+	return int(fixed), int(fixed)
+}
+
 // A RateCap is a number a second.
 type RateCap int
 

@@ -20,7 +20,7 @@ func HTTPClient(limits saga.Limits) *http.Client {
 			Proxy:               http.ProxyFromEnvironment,
 			ForceAttemptHTTP2:   true,
 			HTTP2:               &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
-			MaxIdleConnsPerHost: cmp.Or(limits.Concurrency, 32),
+			MaxIdleConnsPerHost: max(cmp.Or(limits.Concurrency, 32), limits.MaxConcurrency),
 			IdleConnTimeout:     30 * time.Second,
 		}},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
