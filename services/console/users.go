@@ -45,10 +45,6 @@ type consoleDatabase struct {
 	settings.DatabaseSecrets
 }
 
-func (d consoleDatabase) with(ctx context.Context, use func(*account.Accounts) error) error {
-	return d.open(ctx, func(db *pgxpool.Pool) error { return use(account.New(db)) })
-}
-
 func (d consoleDatabase) open(ctx context.Context, use func(*pgxpool.Pool) error) error {
 	return wire.WithDatabase(ctx, catalog.Console.Name, d.DatabaseURL, d.DatabasePassword, use)
 }
@@ -90,29 +86,20 @@ type userChange struct {
 	consoleDatabase
 }
 
-// apply makes the change, and then writes it into the audit log.
-func (c userChange) apply(ctx context.Context, verb operator.Verb, what string, change func(*account.Accounts) error) error {
+func (c userChange) apply(ctx context.Context, verb operator.Verb, role account.Role, password string) error {
 	command := c.Command()
-	return c.open(ctx, func(db *pgxpool.Pool) error {
-		if err := change(account.New(db)); err != nil {
-			return err
-		}
-		err := store.Record(ctx, db, store.Entry{
-			Decision: operator.Decision{Verb: verb, Operator: command.Operator, Note: command.Note},
-			Source:   operator.CommandSource, Target: c.Name, What: what,
-		})
-		if err != nil {
-			return fmt.Errorf("the change is made, but is not in the audit log: %w", err)
-		}
-		return nil
-	})
+	entry := store.Entry{
+		Decision: operator.Decision{Verb: verb, Operator: command.Operator, Note: command.Note},
+		Source:   operator.CommandSource, Target: c.Name, What: string(role),
+	}
+	return c.open(ctx, func(db *pgxpool.Pool) error { return store.ChangeUser(ctx, db, entry, password) })
 }
 
 type usersList struct{ consoleDatabase }
 
 func (c *usersList) Run(ctx context.Context, term terminal.Streams) error {
-	return c.with(ctx, func(accounts *account.Accounts) error {
-		users, err := accounts.List(ctx)
+	return c.open(ctx, func(db *pgxpool.Pool) error {
+		users, err := account.New(db).List(ctx)
 		if err == nil && len(users) == 0 {
 			fmt.Fprintln(term.Err, "No users.")
 		}
@@ -131,11 +118,7 @@ type usersAdd struct {
 }
 
 func (c *usersAdd) Run(ctx context.Context, term terminal.Streams) error {
-	return c.apply(ctx, store.AddUser, string(c.Role), func(accounts *account.Accounts) error {
-		return c.use(term, func(password string) error {
-			return accounts.Add(ctx, account.User{Name: c.Name, Role: c.Role}, password)
-		})
-	})
+	return c.use(term, func(password string) error { return c.apply(ctx, store.AddUser, c.Role, password) })
 }
 
 type usersPassword struct {
@@ -144,9 +127,7 @@ type usersPassword struct {
 }
 
 func (c *usersPassword) Run(ctx context.Context, term terminal.Streams) error {
-	return c.apply(ctx, store.SetPassword, "", func(accounts *account.Accounts) error {
-		return c.use(term, func(password string) error { return accounts.SetPassword(ctx, c.Name, password) })
-	})
+	return c.use(term, func(password string) error { return c.apply(ctx, store.SetPassword, "", password) })
 }
 
 type usersRole struct {
@@ -155,13 +136,13 @@ type usersRole struct {
 }
 
 func (c *usersRole) Run(ctx context.Context) error {
-	return c.apply(ctx, store.SetRole, string(c.Role), func(accounts *account.Accounts) error { return accounts.SetRole(ctx, c.Name, c.Role) })
+	return c.apply(ctx, store.SetRole, c.Role, "")
 }
 
 type usersRemove struct{ userChange }
 
 func (c *usersRemove) Run(ctx context.Context) error {
-	return c.apply(ctx, store.RemoveUser, "", func(accounts *account.Accounts) error { return accounts.Remove(ctx, c.Name) })
+	return c.apply(ctx, store.RemoveUser, "", "")
 }
 
 // usersFirstPassword is for a container, which has no cat.

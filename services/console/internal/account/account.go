@@ -13,7 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/crypto/bcrypt"
 	"golang.org/x/sync/semaphore"
 )
@@ -60,14 +60,22 @@ type User struct {
 	External bool
 }
 
+// A database is a pool or a transaction.
+type database interface {
+	Begin(context.Context) (pgx.Tx, error)
+	Exec(ctx context.Context, sql string, arguments ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, arguments ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, arguments ...any) pgx.Row
+}
+
 // Accounts is the users of one console.
 type Accounts struct {
-	db      *pgxpool.Pool
+	db      database
 	hashing *semaphore.Weighted // a flood of sign-ins gets one core, and no more
 }
 
-// New returns the accounts in the console's database.
-func New(db *pgxpool.Pool) *Accounts { return &Accounts{db: db, hashing: semaphore.NewWeighted(1)} }
+// New returns the accounts in the console's database. On a transaction, their changes commit with it.
+func New(db database) *Accounts { return &Accounts{db: db, hashing: semaphore.NewWeighted(1)} }
 
 var validName = regexp.MustCompile(`^[\pL\pM\pN._@+-]{1,64}$`)
 

@@ -86,18 +86,6 @@ func (a *Accounts) begin(ctx context.Context, name string, hashed []byte) (token
 	return token, err
 }
 
-// ChangePassword takes the present password as a sign-in does, with the same limits.
-// It ends the user's sessions, and returns the token of a new one.
-func (a *Accounts) ChangePassword(ctx context.Context, name, present, password, address string) (token string, _ error) {
-	if _, err := a.SignIn(ctx, name, present, address); err != nil {
-		return "", err
-	}
-	if err := a.SetPassword(ctx, name, password); err != nil {
-		return "", err
-	}
-	return a.SignIn(ctx, name, password, address)
-}
-
 // verify returns the hash that the password matches.
 func (a *Accounts) verify(ctx context.Context, name, password string) (hashed []byte, _ error) {
 	err := a.db.QueryRow(ctx, `SELECT password_hash FROM users WHERE name = $1 AND subject = ''`, name).Scan(&hashed)

@@ -38,26 +38,19 @@ func (s *Site) changeUser(v *visit) (page, error) {
 	}
 	return v.perform(task{Verb: verb, About: name, Back: "/users"}, func(e store.Entry) (page, error) {
 		var password string
-		var err error
 		role := account.Role(v.param("role"))
-		switch e.Target = name; verb {
+		e.ID, e.Target = uuid.Nil, name // a form that is sent again makes another change, which needs its own entry
+		switch verb {
 		case store.AddUser:
 			e.Target, e.What, password = strings.TrimSpace(v.param("typed_name")), string(role), rand.Text()
-			err = s.accounts.Add(v.Context(), account.User{Name: e.Target, Role: role}, password)
 		case store.SetRole:
-			e.What, err = string(role), s.accounts.SetRole(v.Context(), name, role)
+			e.What = string(role)
 		case store.SetPassword:
 			password = rand.Text()
-			err = s.accounts.SetPassword(v.Context(), name, password)
 		default:
-			err = s.accounts.Remove(v.Context(), name)
 		}
-		if err != nil {
-			return page{}, v.accountFault(err)
-		}
-		e.ID = uuid.Nil // a form that is sent again makes another change, which needs its own entry
-		if err := s.store.Record(v.Context(), e); err != nil || password == "" {
-			return page{redirect: "/users"}, err
+		if err := s.store.ChangeUser(v.Context(), e, password); err != nil || password == "" {
+			return page{redirect: "/users"}, v.accountFault(err)
 		}
 		return s.usersPage(v, usersView{Name: e.Target, Password: password})
 	})
@@ -104,10 +97,18 @@ func (s *Site) changeOwnPassword(v *visit) error {
 	if password != v.PostForm.Get("again") {
 		return mistake(v.t("The two new passwords differ."))
 	}
-	token, err := s.accounts.ChangePassword(v.Context(), name, v.PostForm.Get("present"), password, s.door.client(v.Request))
-	if err != nil {
+	// The present password is taken as a sign-in is, with the same limits.
+	ctx, from := v.Context(), s.door.client(v.Request)
+	if _, err := s.accounts.SignIn(ctx, name, v.PostForm.Get("present"), from); err != nil {
 		return v.accountFault(err)
 	}
-	s.setCookie(v, cookieName, token, int(account.SessionLength.Seconds()))
-	return s.store.Record(v.Context(), store.Entry{Decision: operator.Decision{Verb: store.SetPassword, Operator: name}, Target: name})
+	entry := store.Entry{Decision: operator.Decision{Verb: store.SetPassword, Operator: name}, Target: name}
+	if err := s.store.ChangeUser(ctx, entry, password); err != nil {
+		return v.accountFault(err)
+	}
+	token, err := s.accounts.SignIn(ctx, name, password, from) // the change has ended every session
+	if err == nil {
+		s.setCookie(v, cookieName, token, int(account.SessionLength.Seconds()))
+	}
+	return v.accountFault(err)
 }

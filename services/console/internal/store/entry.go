@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/cloudevents/sdk-go/v2/event"
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/catalog"
@@ -24,6 +24,8 @@ const (
 	AddNote   operator.Verb = "note"
 	SendMail  operator.Verb = "send_mail"
 	Correct   operator.Verb = "correct"
+	// Publish is for a command's input that has no verb of its own, such as an order. It is done once the stream has it.
+	Publish operator.Verb = "publish"
 
 	ReceiveStock operator.Verb = "receive_stock"
 	CountStock   operator.Verb = "count_stock"
@@ -58,12 +60,23 @@ func (s *Store) Record(ctx context.Context, e Entry) error {
 	return pgx.BeginFunc(ctx, s.db, func(tx pgx.Tx) error { return e.record(ctx, tx, s.rondo.Namespace) })
 }
 
-// Record is [Store.Record] for a command, which has only the database.
-func Record(ctx context.Context, db *pgxpool.Pool, e Entry) error {
-	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error { return e.record(ctx, tx, catalog.Namespace) })
+func (e Entry) record(ctx context.Context, tx pgx.Tx, system operator.Namespace) error {
+	if e.Input == nil {
+		_, err := e.log(ctx, tx, "", "")
+		return err
+	}
+	input, err := wrap(system, cmp.Or(e.OrderID, e.RunID), e.Input)
+	if err != nil {
+		return err
+	}
+	if isNew, err := e.log(ctx, tx, input.Source(), input.ID()); err != nil || !isNew {
+		return err
+	}
+	return outbox.Add(ctx, tx, input)
 }
 
-func (e Entry) record(ctx context.Context, tx pgx.Tx, system operator.Namespace) error {
+// log writes the entry, unless it is there already. The source and the id are those of its input, if it has one.
+func (e Entry) log(ctx context.Context, tx pgx.Tx, source, eventID string) (isNew bool, _ error) {
 	e.ID = cmp.Or(e.ID, uuid.New())
 	waiting, result := 0, "done"
 	if e.Input != nil {
@@ -72,32 +85,34 @@ func (e Entry) record(ctx context.Context, tx pgx.Tx, system operator.Namespace)
 	tag, err := tx.Exec(ctx, `INSERT INTO actions VALUES ($1, now(), $2, $3, $4, '', $5, 1, $6) ON CONFLICT DO NOTHING`,
 		e.ID, e.Verb, e.Operator, e.Note, e.Source, waiting)
 	if err != nil || tag.RowsAffected() == 0 {
-		return err
-	}
-	var eventID string
-	if e.Input != nil {
-		if eventID, err = send(ctx, tx, system, cmp.Or(e.OrderID, e.RunID), e.Input); err != nil {
-			return err
-		}
+		return false, err
 	}
 	_, err = tx.Exec(ctx, `INSERT INTO action_items VALUES ($1, $2, $3, $4, $5, '', $6, $7, $8)`,
-		e.ID, e.Target, e.OrderID, eventID, result, e.What, awaitedKey(e.Input, sourceIn(system), eventID), e.RunID)
-	return err
+		e.ID, e.Target, e.OrderID, eventID, result, e.What, awaitedKey(e.Input, source, eventID), e.RunID)
+	return true, err
 }
 
 func sourceIn(system operator.Namespace) string {
 	return "/" + string(system) + "/" + catalog.Console.Name
 }
 
-// send puts an input into the outbox. The key is the order or run that it is about.
-func send(ctx context.Context, tx pgx.Tx, system operator.Namespace, key string, input events.Event) (eventID string, _ error) {
+// wrap makes an input the console's event. The key is the order or run that it is about.
+func wrap(system operator.Namespace, key string, input events.Event) (event.Event, error) {
 	if keyed, ok := input.(events.Keyed); ok {
 		key = keyed.Key()
 	}
 	e, err := outbox.NewEvent(sourceIn(system), key, input)
+	if err == nil {
+		e.SetType(system.Subject(e.Type()))
+	}
+	return e, err
+}
+
+// send puts an input into the outbox.
+func send(ctx context.Context, tx pgx.Tx, system operator.Namespace, key string, input events.Event) (eventID string, _ error) {
+	e, err := wrap(system, key, input)
 	if err != nil {
 		return "", err
 	}
-	e.SetType(system.Subject(e.Type()))
 	return e.ID(), outbox.Add(ctx, tx, e)
 }
