@@ -64,8 +64,11 @@ func withInbox(next applyFunc) applyFunc {
 	}
 }
 
+// reusedID ends the cause of such a dead letter, which is known by it.
+const reusedID = "was already used for an event with other data"
+
 func (tx *Tx) refuseReusedID(m Message) {
-	m.fault = fmt.Errorf("id %q from source %q was already used for an event with other data", m.from.event.ID(), m.from.event.Source())
+	m.fault = fmt.Errorf("id %q from source %q %s", m.from.event.ID(), m.from.event.Source(), reusedID)
 	tx.letters = append(tx.letters, m)
 }
 

@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/rondo-saga/rondo/internal/envelope"
 	"github.com/rondo-saga/rondo/outbox/internal/deadletter"
+	"github.com/rondo-saga/rondo/outbox/internal/inbox"
 )
 
 // letterRequests carries out operators' requests to replay and discard dead letters.
@@ -24,8 +28,8 @@ func (l *letterRequests) before(next applyFunc) applyFunc {
 	}
 }
 
-// resolve carries out a request. An error from a replay rolls the transaction
-// back, and the request then comes again with that failure.
+// resolve carries out a request. An error from a replay or a correction rolls the
+// transaction back, and the request then comes again with that failure.
 func (l *letterRequests) resolve(ctx context.Context, tx *Tx, m Message, r *deadletter.Request) error {
 	letter, found, err := deadletter.Lock(ctx, tx, r.LetterID)
 	switch {
@@ -42,6 +46,8 @@ func (l *letterRequests) resolve(ctx context.Context, tx *Tx, m Message, r *dead
 	case l.isOwnValidEvent(letter):
 		tx.Reject(m, fmt.Errorf("dead letter %s cannot be discarded: it is a valid event of %s's own, which must be replayed",
 			letter.ID, tx.node.cfg.Namespace))
+	case r.Corrected:
+		return errors.Join(tx.closeLetter(m, r), l.supersede(ctx, tx, letter))
 	default:
 		return tx.closeLetter(m, r)
 	}
@@ -86,6 +92,34 @@ func (l *letterRequests) replay(ctx context.Context, tx *Tx, letter deadletter.L
 		return tx.letters[0].fault
 	}
 	return nil
+}
+
+// supersede enters a letter's event in the inbox, since its correction will count in its stead.
+// A copy of the event then has no effect, and the error tells of one that has had it already.
+func (l *letterRequests) supersede(ctx context.Context, tx *Tx, letter deadletter.Letter) error {
+	subjects := l.reader.subjects
+	if subjects.Observes {
+		return fmt.Errorf("not corrected: %s only watches this message, which may have taken effect elsewhere", tx.node.cfg.Service)
+	}
+	stored, err := letter.Message()
+	if err != nil {
+		return err
+	}
+	e, err := envelope.Parse(stored.Subject, stored.Header, stored.Body)
+	if err != nil {
+		return nil //nolint:nilerr // no copy of it can take effect either
+	}
+	// If the fault was that another event has the id, this one is known by its data too.
+	entry, err := inbox.NewEntry(stored, e, strings.HasSuffix(letter.Error, reusedID))
+	if err != nil {
+		return err
+	}
+	entry.Forever = slices.Contains(subjects.Remembers, stored.Subject)
+	recorded, err := inbox.Record(ctx, tx, []*inbox.Entry{&entry})
+	if err == nil && recorded.Take(&entry) != inbox.New {
+		return errors.New("not corrected: a message with this id and source has taken effect, or has been corrected")
+	}
+	return err
 }
 
 // reread decodes a letter. The result has no place in the stream, or the inbox

@@ -31,6 +31,10 @@ type Note string
 // NoteName is the extension attribute that holds a [Note].
 const NoteName = "rondonote"
 
+// Corrected is the extension attribute, with the value "true", of a request to discard a dead
+// letter whose correction is sent once that has been done.
+const Corrected = "rondocorrected"
+
 // MaxBytes is the size of the largest message that is read.
 const MaxBytes = 256 << 10
 

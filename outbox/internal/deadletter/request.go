@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/rondo-saga/rondo/internal/envelope"
 	"github.com/rondo-saga/rondo/outbox/internal/broker"
 )
 
@@ -20,6 +21,8 @@ const (
 // A Request is an operator's decision about one of this service's letters.
 type Request struct {
 	LetterID, Decision, Operator string
+	// Corrected says that another message is to take the place of a discarded letter.
+	Corrected bool
 	// Failure is why the transaction that first tried it was rolled back.
 	Failure error
 
@@ -64,6 +67,7 @@ func (r Requests) Parse(e event.Event) *Request {
 	if err != nil || readName(data.Service) != r.service || own.LetterID == "" || own.Operator == "" {
 		return nil
 	}
+	own.Corrected = envelope.Extension(e, envelope.Corrected) == "true"
 	return own
 }
 

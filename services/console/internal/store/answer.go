@@ -116,13 +116,16 @@ func keepAnswers(tx *outbox.Tx, heard []*Event) {
 // settleItems reads each result off what has been heard, so a decision and its answer may come in
 // either order, and to different replicas. A cancellation or a withdrawal goes by its order, since a repeat
 // gets no answer. A refusal of an earlier withdrawal, or of a run's earlier cancellation, does not count.
-// A signal that no await took is given a minute, in case its answer is with another replica. The counts move with the items.
+// A signal that no await took is given a minute, in case its answer is with another replica,
+// and so is the start of a run that was there already, in case it is rejected.
+// A correction that is still held has no answer, though its dead letter may. The counts move with the items.
 const settleItems = `
 	WITH judged AS (
 		SELECT i.action_id, i.target, i.event_id, verdict.* FROM action_items i JOIN actions a ON a.id = i.action_id, LATERAL (
 			SELECT CASE WHEN refused THEN 'refused' ELSE 'done' END, '' FROM answers n
 			WHERE n.event_id IN (i.event_id, i.answer_key) AND (a.verb <> 'withdraw' OR n.at > a.at - interval '1 minute')
 			  AND (a.verb <> 'cancel_run' OR NOT n.refused OR n.at > a.at - interval '1 minute')
+			  AND (a.verb <> 'start_run' OR n.refused OR n.at >= a.at OR a.at < now() - interval '1 minute')
 			UNION ALL
 			SELECT 'refused', 'The run never came to await it.' FROM answers n
 			WHERE a.verb = 'signal' AND n.event_id = 'no more awaits ' || i.run_id AND greatest(n.at, a.at) < now() - interval '1 minute'
@@ -142,7 +145,7 @@ const settleItems = `
 			FROM problems WHERE kind = 'review' AND id = i.target AND decision <> '' AND a.verb <> 'cancel'
 			ORDER BY 1 DESC LIMIT 1
 		) verdict (result, detail)
-		WHERE i.result = 'waiting' LIMIT $1 FOR UPDATE OF i SKIP LOCKED
+		WHERE i.result = 'waiting' AND i.action_id NOT IN (SELECT action_id FROM corrections) LIMIT $1 FOR UPDATE OF i SKIP LOCKED
 	), settled AS (
 		UPDATE action_items i SET result = j.result, detail = j.detail FROM judged j
 		WHERE (i.action_id, i.target, i.event_id) = (j.action_id, j.target, j.event_id)

@@ -76,7 +76,7 @@ func (s *Store) pruneRest(ctx context.Context) (more bool, _ error) {
 		keep         time.Duration
 		batch        int64
 	}{
-		{"answers", "at", min(s.EraseAfter, s.History), pruneBatch},
+		{"answers", "event_id NOT IN (SELECT discard_id FROM corrections) AND at", min(s.EraseAfter, s.History), pruneBatch},
 		{"problems", "closed_at", s.History, pruneBatch},
 		{"tallies", "minutes = 1 AND at", 2 * time.Hour, pruneBatch},
 		{"tallies", "minutes = 60 AND at", s.History + time.Hour, pruneBatch},

@@ -42,6 +42,7 @@ func New(node *outbox.Node, db *pgxpool.Pool, cfg Config) (*Store, error) {
 func (s *Store) Workers() []outbox.Worker {
 	return []outbox.Worker{
 		s.Every("settle actions", 500*time.Millisecond, s.settle),
+		s.Every("release corrections", 500*time.Millisecond, s.releaseCorrections),
 		s.Every("probe orders", time.Second, s.probe),
 		s.Every("survey problems", 15*time.Second, s.survey),
 		s.Every("check shortages", 5*time.Second, s.checkShortages),
