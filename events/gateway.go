@@ -29,3 +29,21 @@ func decodePaymentHinted(data []byte) (Event, error) {
 	}
 	return hint, nil
 }
+
+// AccessChanged says that an operator has changed one of the gateway's keys or webhooks.
+// It is for the audit log, and holds no secret and no URL.
+type AccessChanged struct {
+	// Change is "add_key", "revoke_key", "add_webhook", "resend_webhook" or "remove_webhook".
+	Change string `json:"change"`
+	// Name is the key's name, or the webhook's number.
+	Name string `json:"name"`
+	// Detail is for people: a key's role, a webhook's events, or how many are sent again.
+	Detail   string `json:"detail,omitzero"`
+	Operator string `json:"operator,omitzero"`
+	Note     string `json:"note,omitzero"`
+}
+
+func init() { registerOwn[AccessChanged]() }
+
+// EventType implements [Event].
+func (AccessChanged) EventType() string { return "rondo.event.gateway.AccessChanged" }

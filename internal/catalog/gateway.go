@@ -1,6 +1,9 @@
 package catalog
 
-import "github.com/rondo-saga/rondo/events"
+import (
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/phrase"
+)
 
 // Gateway turns HTTP into the shop's inputs and queries, and Rondo's events into webhooks.
 var Gateway = &Publisher{
@@ -10,6 +13,12 @@ var Gateway = &Publisher{
 		entry[events.PaymentHinted]{
 			Tone: ToneInput, Kept: Fields{"intent", "object"}, Personal: nothing,
 			Gist: func(e events.PaymentHinted) string { return e.Intent },
+		},
+		entry[events.AccessChanged]{
+			Kept: Fields{"change", "name", "detail", "operator"}, Personal: Fields{"note"},
+			Gist: func(e events.AccessChanged) string {
+				return phrase.Because(e.Change+" "+e.Name+", by "+e.Operator, e.Note)
+			},
 		},
 	),
 }

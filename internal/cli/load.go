@@ -13,6 +13,7 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/load"
+	"github.com/rondo-saga/rondo/internal/operator"
 	"github.com/rondo-saga/rondo/internal/settings"
 	"github.com/rondo-saga/rondo/internal/terminal"
 )
@@ -31,6 +32,7 @@ type loadCommand struct {
 	Lines    int            `env:"-" default:"2" help:"Lines in each order."`
 	SKUs     settings.Count `env:"-" name:"skus" default:"1000" help:"How many SKUs the lines are drawn from."`
 	Timeout  time.Duration  `env:"-" default:"30s" help:"Give up when no order has ended for this long."`
+	operator.Signature
 	outputFlags
 	clientSettings
 }
@@ -71,7 +73,7 @@ func (c *loadCommand) pace() load.Pace {
 }
 
 func (c *loadCommand) Run(ctx context.Context, term terminal.Streams) error {
-	rondo, err := c.connect(ctx)
+	rondo, err := c.connectAs(ctx, c.Signature)
 	if err != nil {
 		return err
 	}

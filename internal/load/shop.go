@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/envelope"
 	"github.com/rondo-saga/rondo/internal/operator"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 )
@@ -27,6 +28,7 @@ const (
 	ackLimit = 10 * time.Second
 	// sandboxTracking begins each of the sandbox's tracking numbers.
 	sandboxTracking = "SBX"
+	source          = "/rondo-load"
 )
 
 // A Shop sends a catalog's stock and orders to Rondo. It listens until its connection closes.
@@ -34,6 +36,7 @@ type Shop struct {
 	conn    *nats.Conn
 	js      jetstream.JetStream
 	catalog Catalog
+	command operator.Command      // signs the stock, and so makes the load one entry in the audit log
 	refusal atomic.Pointer[error] // the broker's first
 }
 
@@ -57,6 +60,7 @@ func OpenShop(ctx context.Context, rondo *operator.Client, catalog Catalog, pati
 	if err != nil {
 		return nil, err
 	}
+	shop.command = rondo.Command
 	if err := shop.Stock(ctx, patience); err != nil {
 		return nil, fmt.Errorf("stock its SKUs: %w", cmp.Or(shop.Err(), err))
 	}
@@ -95,9 +99,6 @@ func (s *Shop) Place(order events.Order) error {
 
 // Send publishes any input, and does not wait for the broker.
 func (s *Shop) Send(input events.Event) error {
-	if err := s.Err(); err != nil {
-		return err
-	}
 	id := uuid.Must(uuid.NewV7()).String()
 	body, err := json.Marshal(struct {
 		SpecVersion string       `json:"specversion"`
@@ -105,11 +106,32 @@ func (s *Shop) Send(input events.Event) error {
 		Source      string       `json:"source"`
 		Type        string       `json:"type"`
 		Data        events.Event `json:"data"`
-	}{"1.0", id, "/rondo-load", input.EventType(), input})
+	}{"1.0", id, source, input.EventType(), input})
 	if err != nil {
 		return err
 	}
-	_, err = s.js.PublishAsync(input.EventType(), body, jetstream.WithMsgID(id), jetstream.WithStallWait(ackLimit))
+	return s.publish(input.EventType(), id, body)
+}
+
+// sendSigned is [Shop.Send] with the command on the envelope, which takes longer to write.
+func (s *Shop) sendSigned(input events.Event) error {
+	e, err := envelope.New(source, uuid.Must(uuid.NewV7()).String(), "", input)
+	if err != nil {
+		return err
+	}
+	s.command.Sign(&e)
+	body, err := envelope.Marshal(e)
+	if err != nil {
+		return err
+	}
+	return s.publish(e.Type(), e.ID(), body)
+}
+
+func (s *Shop) publish(subject, id string, body []byte) error {
+	if err := s.Err(); err != nil {
+		return err
+	}
+	_, err := s.js.PublishAsync(subject, body, jetstream.WithMsgID(id), jetstream.WithStallWait(ackLimit))
 	return err
 }
 
@@ -164,7 +186,7 @@ func (s *Shop) Stock(ctx context.Context, patience time.Duration) error {
 	}
 	defer func() { _ = changes.Unsubscribe() }() // fails only on a closed connection
 	for n := range s.catalog.SKUs {
-		if err := s.Send(events.StockCounted{SKU: s.catalog.SKU(n), OnHand: Stocked}); err != nil {
+		if err := s.sendSigned(events.StockCounted{SKU: s.catalog.SKU(n), OnHand: Stocked}); err != nil {
 			return err
 		}
 	}

@@ -27,6 +27,12 @@ const (
 	Accept Verb = "accept"
 	// On an order.
 	Cancel Verb = "cancel"
+	// On the gateway's keys and webhooks.
+	AddKey        Verb = "add_key"
+	RevokeKey     Verb = "revoke_key"
+	AddWebhook    Verb = "add_webhook"
+	ResendWebhook Verb = "resend_webhook"
+	RemoveWebhook Verb = "remove_webhook"
 )
 
 // A Decision is what an operator wants done, and why.

@@ -7,8 +7,10 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/rondo-saga/rondo/internal/operator"
 	"github.com/rondo-saga/rondo/internal/retry"
 	"github.com/rondo-saga/rondo/internal/terminal"
 	"github.com/rondo-saga/rondo/services/gateway/internal/keys"
@@ -52,7 +54,7 @@ func (c *keysList) Run(ctx context.Context, term terminal.Streams) error {
 
 type keyName struct {
 	Name string `arg:"" help:"The key's name, which the audit log shows."`
-	gatewayDatabase
+	accessChange
 }
 
 type keysAdd struct {
@@ -61,20 +63,23 @@ type keysAdd struct {
 }
 
 func (c *keysAdd) Run(ctx context.Context, term terminal.Streams) error {
-	return c.open(ctx, func(db *pgxpool.Pool) error {
-		secret, err := keys.Add(ctx, db, c.Name, c.Role)
-		if err == nil {
-			_, err = fmt.Fprintln(term.Out, secret)
-		}
-		return err
+	var secret string
+	err := c.commit(ctx, operator.AddKey, func(tx pgx.Tx) (_ changed, err error) {
+		secret, err = keys.Add(ctx, tx, c.Name, c.Role)
+		return changed{c.Name, string(c.Role)}, err
 	})
+	if err == nil {
+		_, err = fmt.Fprintln(term.Out, secret)
+	}
+	return err
 }
 
 type keysRevoke struct{ keyName }
 
 // Run returns only when no replica takes the key any more.
 func (c *keysRevoke) Run(ctx context.Context) error {
-	if err := c.open(ctx, func(db *pgxpool.Pool) error { return keys.Revoke(ctx, db, c.Name) }); err != nil {
+	err := c.commit(ctx, operator.RevokeKey, func(tx pgx.Tx) (changed, error) { return changed{name: c.Name}, keys.Revoke(ctx, tx, c.Name) })
+	if err != nil {
 		return err
 	}
 	return retry.Sleep(ctx, keys.MaxAge)

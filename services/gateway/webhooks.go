@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/rondo-saga/rondo/internal/catalog"
+	"github.com/rondo-saga/rondo/internal/operator"
 	"github.com/rondo-saga/rondo/internal/phrase"
 	"github.com/rondo-saga/rondo/internal/settings"
 	"github.com/rondo-saga/rondo/internal/terminal"
@@ -45,11 +48,13 @@ func (c *webhooksList) Run(ctx context.Context, term terminal.Streams) error {
 		table := tabwriter.NewWriter(term.Out, 0, 0, 2, ' ', 0)
 		for _, w := range all {
 			fmt.Fprintf(table, "%d\t%s\t%s\t%s\n",
-				w.ID, terminal.Printable(withoutPassword(w.URL)), cmp.Or(strings.Join(w.Events, ","), "all events"), terminal.Printable(backlog(w)))
+				w.ID, terminal.Printable(withoutPassword(w.URL)), eventList(w.Events), terminal.Printable(backlog(w)))
 		}
 		return errors.Join(err, table.Flush())
 	})
 }
+
+func eventList(names []string) string { return cmp.Or(strings.Join(names, ","), "all events") }
 
 func withoutPassword(address string) string {
 	if parsed, err := url.Parse(address); err == nil {
@@ -72,7 +77,7 @@ func backlog(w webhook.Status) string {
 type webhooksAdd struct {
 	URL    string   `arg:"" help:"Where to post, by http or https."`
 	Events []string `env:"-" placeholder:"NAME" help:"Only these events, such as OrderCompleted,OrderCancelled."`
-	gatewayDatabase
+	accessChange
 }
 
 func (c *webhooksAdd) Run(ctx context.Context, term terminal.Streams) error {
@@ -83,15 +88,18 @@ func (c *webhooksAdd) Run(ctx context.Context, term terminal.Streams) error {
 	if err != nil {
 		return err
 	}
-	return c.open(ctx, func(db *pgxpool.Pool) error {
-		id, secret, err := webhook.Add(ctx, db, c.URL, names)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(term.Err, "Added webhook %d.\n", id)
-		_, err = fmt.Fprintln(term.Out, secret)
-		return err
+	var id int64
+	var secret string
+	err = c.commit(ctx, operator.AddWebhook, func(tx pgx.Tx) (_ changed, err error) {
+		id, secret, err = webhook.Add(ctx, tx, c.URL, names)
+		return changedWebhook(id, eventList(names)), err
 	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(term.Err, "Added webhook %d.\n", id)
+	_, err = fmt.Fprintln(term.Out, secret)
+	return err
 }
 
 // eventNames takes names or whole types, and refuses one that would never be sent.
@@ -113,7 +121,11 @@ func eventNames(given []string) (names []string, _ error) {
 
 type webhookID struct {
 	ID int64 `arg:"" help:"The webhook's number in the list."`
-	gatewayDatabase
+	accessChange
+}
+
+func changedWebhook(id int64, detail string) changed {
+	return changed{strconv.FormatInt(id, 10), detail}
 }
 
 type webhooksResend struct {
@@ -126,17 +138,22 @@ func (c *webhooksResend) Run(ctx context.Context, term terminal.Streams) error {
 	if c.Last != nil {
 		last = *c.Last
 	}
-	return c.open(ctx, func(db *pgxpool.Pool) error {
-		queued, err := webhook.Resend(ctx, db, c.ID, last)
-		if err == nil {
-			_, err = fmt.Fprintf(term.Out, "Sending %s again.\n", phrase.Counted(int(queued), "event"))
-		}
-		return err
+	var counted string
+	err := c.commit(ctx, operator.ResendWebhook, func(tx pgx.Tx) (changed, error) {
+		queued, err := webhook.Resend(ctx, tx, c.ID, last)
+		counted = phrase.Counted(int(queued), "event")
+		return changedWebhook(c.ID, counted), err
 	})
+	if err == nil {
+		_, err = fmt.Fprintf(term.Out, "Sending %s again.\n", counted)
+	}
+	return err
 }
 
 type webhooksRemove struct{ webhookID }
 
 func (c *webhooksRemove) Run(ctx context.Context) error {
-	return c.open(ctx, func(db *pgxpool.Pool) error { return webhook.Remove(ctx, db, c.ID) })
+	return c.commit(ctx, operator.RemoveWebhook, func(tx pgx.Tx) (changed, error) {
+		return changedWebhook(c.ID, ""), webhook.Remove(ctx, tx, c.ID)
+	})
 }

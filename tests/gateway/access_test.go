@@ -7,6 +7,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -119,6 +121,28 @@ func testAudit(s *rig.Stack, shop httpshop.Shop) {
 	auditor.SignIn("auditor", strings.TrimSpace(password))
 	auditor.Await("/audit", byRoute)
 	auditor.Await("/audit", byEvent)
+
+	who := s.ID("keeper")
+	change := func(note string, args ...string) string {
+		return s.OnGateway(append(args, "--operator", who, "--note", note)...)
+	}
+	receiver := httptest.NewServer(http.NotFoundHandler())
+	defer receiver.Close()
+	name := s.ID("till")
+	key := change("a new till", "keys", "add", name)
+	change("the till is sold", "keys", "revoke", name)
+	secret := change("for the books", "webhooks", "add", receiver.URL+"/private-path", "--events", "StockShort")
+	hook := regexp.MustCompile(`(\d+) +` + regexp.QuoteMeta(receiver.URL)).FindStringSubmatch(s.OnGateway("webhooks", "list"))[1]
+	change("the books were down", "webhooks", "resend", hook)
+	change("no more books", "webhooks", "remove", hook)
+	auditor.Await("/audit?who="+url.QueryEscape(who), name, "Add key", "a new till", "Revoke key", "the till is sold",
+		"Add webhook", "for the books", "Resend webhook", "the books were down", "Remove webhook", "no more books")
+	dump := rig.Output(t, "pg_dump", "--data-only", s.DatabaseURL(rig.Console))
+	for _, private := range []string{key, secret, "private-path"} {
+		if strings.Contains(dump, private) {
+			t.Errorf("the console's database holds %q", private)
+		}
+	}
 }
 
 // dial sends the start of a request by hand.

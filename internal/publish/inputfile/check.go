@@ -103,7 +103,7 @@ func (c *checker) wrap(input events.Keyed) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	if _, isOrder := input.(events.OrderRequested); c.Sign != nil && !isOrder {
+	if c.Sign != nil {
 		c.Sign(&e)
 	}
 	record := Record{Input: input, ID: e.ID()}

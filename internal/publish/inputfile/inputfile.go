@@ -29,7 +29,7 @@ type Record struct {
 type Options struct {
 	Type  string // from [TypeOf]; may be empty if there are only whole CloudEvents
 	Batch string // goes into each id, so that the same data can count again
-	// Sign, if set, adds who sends it to the envelope of any bare input but an order.
+	// Sign, if set, adds who sends it to the envelope of each bare input.
 	Sign func(*event.Event)
 
 	// SKUColumn and AmountColumn, if set, are the headings of those two columns in CSV.

@@ -3,6 +3,7 @@ package rig
 import (
 	"bytes"
 	"net/http"
+	"strings"
 	"syscall"
 
 	"github.com/nats-io/nats.go"
@@ -112,11 +113,16 @@ func (s *Stack) Unharmed() {
 	missing, next := s.sys.recorder.all(), uint64(1)
 	stream, err := s.sys.js.Stream(s.tb.Context(), StreamName)
 	s.must(err)
+	byMsgID := map[string]Event{}
+	for _, e := range missing {
+		msgID, _, _ := strings.Cut(e.Message.Header.Get(nats.MsgIdHdr), ".")
+		byMsgID[msgID] = e
+	}
 	s.Eventually("the stream to hold every event", func() bool {
 		for last := s.Stream().State.LastSeq; next <= last; next++ {
 			m, err := stream.GetMsg(s.tb.Context(), next)
 			s.must(err)
-			if e, ours := missing[m.Header.Get(nats.MsgIdHdr)]; ours && bytes.Equal(e.Message.Data, m.Data) {
+			if e, ours := byMsgID[m.Header.Get(nats.MsgIdHdr)]; ours && bytes.Equal(e.Message.Data, m.Data) {
 				delete(missing, e.ID)
 			}
 		}

@@ -102,8 +102,8 @@ func (e Event) instance() string {
 		return data.ProviderRef
 	case events.LatePaymentReturned:
 		return data.ProviderRef
-	case events.PaymentHinted:
-		return e.ID // one for each webhook
+	case events.PaymentHinted, events.AccessChanged:
+		return e.ID // one for each webhook, or each command
 	case events.StepDone:
 		return data.Step
 	case events.StepRefused:
@@ -208,7 +208,7 @@ func checkEnvelope(e Event) error {
 	switch {
 	case err != nil || id.Version() != 7:
 		return errors.New("its id is not a UUIDv7")
-	case msgID != e.ID:
+	case msgID != e.ID && e.Name() != "AccessChanged": // a command writes that with outbox.Add, which hashes the id
 		return errors.New("its Nats-Msg-Id is not its id")
 	case e.SpecVersion != "1.0" || e.Time.IsZero():
 		return errors.New("it lacks specversion 1.0 or a time")

@@ -74,6 +74,14 @@ var verbs = map[operator.Verb]verbWords{
 	// The audit log alone needs these.
 	store.Reconcile: {Label: "Reconcile", Noun: "run"},
 	store.SignIn:    {Label: "Sign in", Noun: "user"},
+	store.StartRun:  {Label: "Start run", Noun: "run"},
+	store.Publish:   {Label: "Publish", Noun: "input"},
+
+	operator.AddKey:        {Label: "Add key", Noun: "change"},
+	operator.RevokeKey:     {Label: "Revoke key", Noun: "change"},
+	operator.AddWebhook:    {Label: "Add webhook", Noun: "change"},
+	operator.ResendWebhook: {Label: "Resend webhook", Noun: "change"},
+	operator.RemoveWebhook: {Label: "Remove webhook", Noun: "change"},
 }
 
 // parcelLeft is what it means to give up the cancelling of a booking.

@@ -18,6 +18,7 @@ import (
 type heardDecision struct {
 	Action
 	eventID, answerKey string
+	isDone             bool // it awaits no answer
 }
 
 // keepDecisions logs the decisions that were made elsewhere.
@@ -25,12 +26,16 @@ func keepDecisions(tx *outbox.Tx, rows *saga.Rows[Order], heard []*Event) {
 	var decisions []heardDecision
 	for _, e := range heard {
 		a := decisionIn(e, rows)
+		if a.Verb == "" && e.Command.ID != "" {
+			a = Action{Verb: Publish, Target: cmp.Or(e.OrderID, e.RunID, e.Name()), What: clip(e.Name())}
+		}
 		if a.Verb == "" {
 			continue
 		}
 		a.At, a.Source, a.OrderID, a.RunID = e.At, e.Source, e.OrderID, e.RunID
 		a.Operator, a.Note = cmp.Or(a.Operator, e.Command.Operator), cmp.Or(a.Note, e.Command.Note)
-		d := heardDecision{a, e.ID, awaitedKey(e.Data, e.Source, e.ID)}
+		_, isFact := e.Data.(events.AccessChanged)
+		d := heardDecision{a, e.ID, awaitedKey(e.Data, e.Source, e.ID), isFact || a.Verb == Publish}
 		d.ID = entryID(e, a)
 		if _, isAnswer := e.Data.(events.DeadLetterClosed); isAnswer {
 			d.eventID = e.CausationID
@@ -95,6 +100,10 @@ func decisionIn(e *Event, rows *saga.Rows[Order]) Action {
 		return Action{Verb: CountStock, Target: data.SKU, What: words.Gist(data)}
 	case events.MailRequested:
 		return Action{Verb: SendMail, Target: data.OrderID, Operator: data.Operator, What: clip(data.Kind)}
+	case events.AccessChanged:
+		return Action{
+			Verb: operator.Verb(clip(data.Change)), Target: clip(data.Name), What: clip(data.Detail), Operator: clip(data.Operator), Note: data.Note,
+		}
 	case events.ReconciliationRequested:
 		return Action{Verb: Reconcile, Target: everyService}
 	}
@@ -129,23 +138,25 @@ func logDecisions(tx *outbox.Tx, decisions []heardDecision) {
 	texts := func(field func(*heardDecision) string) []string { return column(decisions, field) }
 	tx.Queue(`
 		WITH heard AS (
-			SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[])
-				h (id, at, verb, operator, note, source, target, order_id, event_id, what, answer_key, run_id)
+			SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[], $13::boolean[])
+				h (id, at, verb, operator, note, source, target, order_id, event_id, what, answer_key, run_id, done)
 			WHERE NOT EXISTS (
 				SELECT FROM action_items i JOIN actions a ON a.id = i.action_id
 				WHERE i.event_id = h.event_id AND i.target = h.target AND a.verb IN (h.verb, 'correct') AND a.source = '' OFFSET 0)
 		), items AS (
-			INSERT INTO action_items SELECT id, target, order_id, event_id, 'waiting', '', what, answer_key, run_id FROM heard
-			ON CONFLICT DO NOTHING RETURNING action_id AS id
+			INSERT INTO action_items SELECT id, target, order_id, event_id, CASE WHEN done THEN 'done' ELSE 'waiting' END, '', what, answer_key, run_id FROM heard
+			ON CONFLICT DO NOTHING RETURNING action_id AS id, result
 		)
 		INSERT INTO actions AS a
-		SELECT DISTINCT ON (id) id, at, verb, operator, note, '', source, added, added
-		FROM heard JOIN (SELECT id, count(*) AS added FROM items GROUP BY 1) counts USING (id) ORDER BY id, at
+		SELECT DISTINCT ON (id) id, at, verb, operator, note, '', source, added, waiting
+		FROM heard JOIN (SELECT id, count(*) AS added, count(*) FILTER (WHERE result = 'waiting') AS waiting FROM items GROUP BY 1) counts USING (id)
+		ORDER BY id, at
 		ON CONFLICT (id) DO UPDATE SET at = least(a.at, excluded.at), targets = a.targets + excluded.targets, waiting = a.waiting + excluded.waiting`,
 		column(decisions, func(h *heardDecision) [16]byte { return h.ID }), column(decisions, func(h *heardDecision) time.Time { return h.At }),
 		texts(func(h *heardDecision) string { return string(h.Verb) }), texts(func(h *heardDecision) string { return h.Operator }),
 		texts(func(h *heardDecision) string { return h.Note }), texts(func(h *heardDecision) string { return h.Source }),
 		texts(func(h *heardDecision) string { return h.Target }), texts(func(h *heardDecision) string { return h.OrderID }),
 		texts(func(h *heardDecision) string { return h.eventID }), texts(func(h *heardDecision) string { return h.What }),
-		texts(func(h *heardDecision) string { return h.answerKey }), texts(func(h *heardDecision) string { return h.RunID }))
+		texts(func(h *heardDecision) string { return h.answerKey }), texts(func(h *heardDecision) string { return h.RunID }),
+		column(decisions, func(h *heardDecision) bool { return h.isDone }))
 }

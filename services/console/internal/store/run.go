@@ -17,6 +17,7 @@ import (
 
 // The verbs that act on a run. The database holds these values.
 const (
+	StartRun  operator.Verb = "start_run"
 	Signal    operator.Verb = "signal"
 	CancelRun operator.Verb = "cancel_run"
 )
@@ -93,9 +94,13 @@ func (s *Store) tellRunFromOrder(e *Event) {
 	}
 }
 
-// decisionOnRun passes over the signals of programs, which are a flow's everyday traffic.
+// decisionOnRun passes over the starts and signals of programs, which are a flow's everyday traffic.
 func decisionOnRun(e *Event) Action {
 	switch data := e.Data.(type) {
+	case events.RunRequested:
+		if e.Source == operator.CommandSource {
+			return Action{Verb: StartRun, Target: data.RunID, What: clip(data.Flow)}
+		}
 	case events.RunSignalled:
 		if e.Source == operator.CommandSource {
 			return Action{Verb: Signal, Target: data.RunID, What: DescribeSignal(data)}
@@ -132,6 +137,10 @@ func answersOfRun(e *Event) []answer {
 	// A signal that was kept for an await which the run never reached gets no event. See settleItems.
 	noMoreAwaits := answer{"no more awaits " + e.RunID, "", false, e.At}
 	switch data := e.Data.(type) {
+	case events.RunStarted: // a repeat of its request gets no event of its own
+		return []answer{{keyFor(events.RunRequested{}, e.RunID, ""), "", false, e.At}}
+	case events.RunRejected:
+		return []answer{{e.CausationID, phrase.Because(data.Reason, data.Message), true, e.At}}
 	case events.StepDone:
 		return toSignal(data.SignalRef, "")
 	case events.StepRefused:

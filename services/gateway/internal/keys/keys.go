@@ -48,17 +48,17 @@ func hashOf(secret string) [sha256.Size]byte { return sha256.Sum256([]byte(secre
 func newSecret() string { return "rondo_" + rand.Text() }
 
 // Add makes a key, and returns its secret.
-func Add(ctx context.Context, db *pgxpool.Pool, name string, role Role) (string, error) {
+func Add(ctx context.Context, tx pgx.Tx, name string, role Role) (string, error) {
 	secret := newSecret()
-	return secret, add(ctx, db, name, role, secret)
+	return secret, add(ctx, tx, name, role, secret)
 }
 
-func add(ctx context.Context, db *pgxpool.Pool, name string, role Role, secret string) error {
+func add(ctx context.Context, tx pgx.Tx, name string, role Role, secret string) error {
 	if strings.TrimSpace(name) == "" || utf8.RuneCountInString(name) > maxNameLength || terminal.Printable(name) != name {
 		return fmt.Errorf("a key's name must have from 1 to %d printable characters", maxNameLength)
 	}
 	hash := hashOf(secret)
-	tag, err := db.Exec(ctx, `INSERT INTO keys (hash, name, role) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, hash[:], name, role)
+	tag, err := tx.Exec(ctx, `INSERT INTO keys (hash, name, role) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, hash[:], name, role)
 	if err == nil && tag.RowsAffected() == 0 {
 		return fmt.Errorf("there is a key named %q already", name)
 	}
@@ -75,7 +75,7 @@ func AddFirst(ctx context.Context, db *pgxpool.Pool, file string) error {
 	if err := os.WriteFile(file, []byte(secret+"\n"), 0o600); err != nil {
 		return err
 	}
-	return add(ctx, db, FirstName, Shop, secret)
+	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error { return add(ctx, tx, FirstName, Shop, secret) })
 }
 
 // List returns all keys, the revoked ones too.
@@ -85,8 +85,8 @@ func List(ctx context.Context, db *pgxpool.Pool) ([]Key, error) {
 }
 
 // Revoke ends a key. Every replica refuses it once [MaxAge] has passed.
-func Revoke(ctx context.Context, db *pgxpool.Pool, name string) error {
-	tag, err := db.Exec(ctx, `UPDATE keys SET revoked_at = now() WHERE name = $1 AND revoked_at IS NULL`, name)
+func Revoke(ctx context.Context, tx pgx.Tx, name string) error {
+	tag, err := tx.Exec(ctx, `UPDATE keys SET revoked_at = now() WHERE name = $1 AND revoked_at IS NULL`, name)
 	if err == nil && tag.RowsAffected() == 0 {
 		return fmt.Errorf("no key named %q is in use", name)
 	}

@@ -16,18 +16,18 @@ import (
 )
 
 // Add makes a webhook for the named events, or for all if none is named. It returns its id and its secret.
-func Add(ctx context.Context, db *pgxpool.Pool, url string, events []string) (id int64, secret string, err error) {
+func Add(ctx context.Context, tx pgx.Tx, url string, events []string) (id int64, secret string, err error) {
 	key := make([]byte, 32)
 	_, _ = rand.Read(key) // it never fails
 	secret = "whsec_" + base64.StdEncoding.EncodeToString(key)
-	err = db.QueryRow(ctx, `INSERT INTO webhooks (url, secret, events) VALUES ($1, $2, coalesce($3::text[], '{}')) RETURNING id`,
+	err = tx.QueryRow(ctx, `INSERT INTO webhooks (url, secret, events) VALUES ($1, $2, coalesce($3::text[], '{}')) RETURNING id`,
 		url, secret, events).Scan(&id)
 	return id, secret, err
 }
 
 // Remove deletes a webhook with its backlog.
-func Remove(ctx context.Context, db *pgxpool.Pool, id int64) error {
-	tag, err := db.Exec(ctx, `WITH backlog AS (DELETE FROM deliveries WHERE webhook_id = $1) DELETE FROM webhooks WHERE id = $1`, id)
+func Remove(ctx context.Context, tx pgx.Tx, id int64) error {
+	tag, err := tx.Exec(ctx, `WITH backlog AS (DELETE FROM deliveries WHERE webhook_id = $1) DELETE FROM webhooks WHERE id = $1`, id)
 	if err == nil && tag.RowsAffected() == 0 {
 		return errUnknown(id)
 	}
@@ -50,9 +50,9 @@ const queueAgain = `
 
 // Resend begins the tries afresh for a webhook's backlog, and for every event of the last period, if that is not zero.
 // It returns how many events that makes.
-func Resend(ctx context.Context, db *pgxpool.Pool, id int64, last time.Duration) (queued int64, _ error) {
+func Resend(ctx context.Context, tx pgx.Tx, id int64, last time.Duration) (queued int64, _ error) {
 	var known bool
-	err := db.QueryRow(ctx, queueAgain, id, last).Scan(&known, &queued)
+	err := tx.QueryRow(ctx, queueAgain, id, last).Scan(&known, &queued)
 	if err == nil && !known {
 		err = errUnknown(id)
 	}
