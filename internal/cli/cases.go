@@ -32,6 +32,7 @@ An order that has stalled, or whose parcel is owed or has left unpaid, has one t
 Examples:
 
   rondo cases
+  rondo cases --closed --kind refund_failed
   rondo cases show CASE
   rondo cases close CASE --note 'refunded at Stripe'
   rondo cases close CASE --accept --note 'refunded by bank transfer'
@@ -44,7 +45,10 @@ type caseFilter struct {
 	Order   string `env:"-" placeholder:"ID" help:"Only those of this order."`
 }
 
-type casesList struct{ caseFilter }
+type casesList struct {
+	Closed bool `env:"-" help:"List the closed ones instead, latest first. It asks the console, which must be running."`
+	caseFilter
+}
 
 func (c *casesList) Run(ctx context.Context, term terminal.Streams, parent *casesCommand) error {
 	rondo, err := parent.connect(ctx)
@@ -52,8 +56,12 @@ func (c *casesList) Run(ctx context.Context, term terminal.Streams, parent *case
 		return err
 	}
 	defer rondo.Close()
+	if c.Closed {
+		closed, unread := rondo.ClosedCases(ctx, operator.CaseFilter(c.caseFilter))
+		return writeList(term, parent.outputFlags, "closed cases", closed, unread, func() error { return writeClosedCaseTable(term.Out, closed, time.Now()) })
+	}
 	open, unread := rondo.Cases(ctx, operator.CaseFilter(c.caseFilter))
-	return writeOpen(term, parent.outputFlags, "cases", open, unread, func() error { return writeCaseTable(term.Out, open, time.Now()) })
+	return writeList(term, parent.outputFlags, "open cases", open, unread, func() error { return writeCaseTable(term.Out, open, time.Now()) })
 }
 
 func writeCaseTable(w io.Writer, open []operator.Case, now time.Time) error {
@@ -62,6 +70,19 @@ func writeCaseTable(w io.Writer, open []operator.Case, now time.Time) error {
 	for _, c := range open {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", terminal.Printable(c.CaseID), terminal.Printable(c.Kind),
 			terminal.Printable(cmp.Or(c.OrderID, c.SKU, c.ProviderRef)), clock(c.OpenedAt, now), terminal.Printable(c.Detail))
+	}
+	return table.Flush()
+}
+
+func writeClosedCaseTable(w io.Writer, closed []operator.ClosedCase, now time.Time) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "CASE\tKIND\tORDER\tCLOSED\tBY\tNOTE")
+	for _, c := range closed {
+		if c.Accepted {
+			c.Note = "accepted: " + c.Note
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", terminal.Printable(c.CaseID), terminal.Printable(c.Kind),
+			terminal.Printable(c.OrderID), clock(c.ClosedAt, now), terminal.Printable(c.Operator), terminal.Printable(c.Note))
 	}
 	return table.Flush()
 }

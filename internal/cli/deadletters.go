@@ -63,7 +63,7 @@ func (c *lettersList) Run(ctx context.Context, term terminal.Streams, parent *de
 	}
 	defer rondo.Close()
 	open, unread := rondo.Letters(ctx, parent.Services, operator.LetterFilter(c.letterFilter))
-	return writeOpen(term, parent.outputFlags, "dead letters", open, unread, func() error { return writeLetterTable(term.Out, open) })
+	return writeList(term, parent.outputFlags, "open dead letters", open, unread, func() error { return writeLetterTable(term.Out, open) })
 }
 
 type lettersShow struct {

@@ -46,16 +46,16 @@ func (p palette) paint(c colour, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// writeOpen lists what needs a person. It shows what could be read even if unread says that there is more.
-func writeOpen[Item any](term terminal.Streams, flags outputFlags, noun string, open []Item, unread error, writeTable func() error) (err error) {
+// writeList shows what could be read even if unread says that there is more.
+func writeList[Item any](term terminal.Streams, flags outputFlags, noun string, items []Item, unread error, writeTable func() error) (err error) {
 	switch {
-	case len(open) == 0 && unread == nil:
-		fmt.Fprintf(term.Err, "No open %s.\n", noun)
+	case len(items) == 0 && unread == nil:
+		fmt.Fprintf(term.Err, "No %s.\n", noun)
 	case flags.JSON:
-		for _, item := range open {
+		for _, item := range items {
 			err = cmp.Or(err, terminal.WriteJSON(term.Out, item))
 		}
-	case len(open) > 0:
+	case len(items) > 0:
 		err = writeTable()
 	}
 	if unread != nil {

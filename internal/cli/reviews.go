@@ -45,7 +45,7 @@ func (c *reviewsList) Run(ctx context.Context, term terminal.Streams, parent *re
 	}
 	defer rondo.Close()
 	open, unread := rondo.Reviews(ctx, operator.ReviewFilter(c.reviewFilter))
-	return writeOpen(term, parent.outputFlags, "reviews", open, unread, func() error { return writeReviewTable(term.Out, open, time.Now()) })
+	return writeList(term, parent.outputFlags, "open reviews", open, unread, func() error { return writeReviewTable(term.Out, open, time.Now()) })
 }
 
 type reviewsShow struct {

@@ -106,3 +106,48 @@ func (c *Client) chooseCases(ctx context.Context, ids []string, filter CaseFilte
 	}
 	return once(chosen, caseID), nil
 }
+
+// QueryClosedCases is where the console answers a [ClosedCasesQuery] with [ClosedCases].
+// It is between Rondo's own programs, and no part of the contract.
+const QueryClosedCases = "rondo.query.console.closed_cases"
+
+// A ClosedCasesQuery names the last case of the page before, if there was one.
+type ClosedCasesQuery struct {
+	Before   time.Time `json:"before,omitzero"`
+	BeforeID string    `json:"before_id,omitzero"`
+}
+
+// ClosedCases is one page of them, the latest first.
+type ClosedCases struct {
+	Cases   []ClosedCase `json:"cases"`
+	HasMore bool         `json:"has_more"`
+}
+
+// A ClosedCase has only its id, service and time if the console did not hear how it closed.
+type ClosedCase struct {
+	Service  string    `json:"service"`
+	CaseID   string    `json:"case_id"`
+	Kind     string    `json:"kind,omitzero"`
+	OrderID  string    `json:"order_id,omitzero"`
+	ClosedAt time.Time `json:"closed_at"`
+	Operator string    `json:"operator,omitzero"`
+	Note     string    `json:"note,omitzero"`
+	Accepted bool      `json:"accepted,omitzero"`
+}
+
+// ClosedCases asks the console for all that pass the filter, the latest first.
+func (c *Client) ClosedCases(ctx context.Context, filter CaseFilter) (found []ClosedCase, _ error) {
+	var q ClosedCasesQuery
+	for {
+		page, err := ask[ClosedCases](ctx, c, QueryClosedCases, q)
+		for _, closed := range page.Cases {
+			if matches(filter.Service, closed.Service) && matches(filter.Kind, closed.Kind) && matches(filter.Order, closed.OrderID) {
+				found = append(found, closed)
+			}
+			q = ClosedCasesQuery{closed.ClosedAt, closed.CaseID}
+		}
+		if err != nil || !page.HasMore || len(page.Cases) == 0 {
+			return found, err
+		}
+	}
+}

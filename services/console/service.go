@@ -86,7 +86,7 @@ func (c *Console) Run(ctx context.Context, node *outbox.Node) error {
 	}
 	var endpoints []query.Endpoint
 	if s.HasOrders() {
-		endpoints = append(endpoints, query.Handle(operator.QueryOrders, s.List))
+		endpoints = append(endpoints, query.Handle(operator.QueryOrders, s.List), query.Handle(operator.QueryClosedCases, s.ListClosedCases))
 	}
 	queries, err := query.Serve(node, endpoints...)
 	if err != nil {

@@ -48,3 +48,16 @@ func (s *Store) List(ctx context.Context, asked operator.OrderSearch) (list oper
 	list.ErasedUntil, list.DeadLetters = erased.UTC(), column(letters, func(p *Problem) string { return p.ID })
 	return list, err
 }
+
+// ListClosedCases answers the command line with a page of them.
+func (s *Store) ListClosedCases(ctx context.Context, asked operator.ClosedCasesQuery) (operator.ClosedCases, error) {
+	closed, err := s.ClosedCases(ctx, asked.Before, text.Storable(asked.BeforeID))
+	page := operator.ClosedCases{HasMore: len(closed) > PageSize}
+	for _, c := range closed[:min(len(closed), PageSize)] {
+		page.Cases = append(page.Cases, operator.ClosedCase{
+			Service: c.Service, CaseID: c.ID, Kind: c.Kind, OrderID: c.OrderID, ClosedAt: c.ClosedAt.UTC(),
+			Operator: c.Operator, Note: c.Note, Accepted: c.Verb == operator.Accept,
+		})
+	}
+	return page, err
+}
