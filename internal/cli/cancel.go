@@ -14,7 +14,7 @@ import (
 )
 
 type cancelCommand struct {
-	ID       string        `arg:"" help:"The order's id."`
+	ID       string        `arg:"" help:"The order's id, or 8 characters or more of its beginning and three dots."`
 	Withdraw bool          `env:"-" help:"If it has completed, stop its parcel, refund it and put its units back."`
 	Force    bool          `env:"-" help:"Send it even if no order is known to have the id. That uses the id up for good."`
 	Timeout  time.Duration `env:"-" default:"30s" help:"How long to wait for the outcome."`
@@ -65,6 +65,10 @@ func (c *cancelCommand) Run(ctx context.Context, term terminal.Streams) error {
 	defer rondo.Close()
 
 	if !c.Force {
+		if c.ID, err = orderIDs(ctx, rondo).whole(term, c.ID); err != nil {
+			return err
+		}
+		request.OrderID = c.ID
 		_, err := rondo.Order(ctx, c.ID)
 		if errors.Is(err, query.ErrNotFound) {
 			return refuse(term, "there is no order %q, so nothing was sent; --force cancels the id itself, and no order can ever use it", c.ID)

@@ -85,11 +85,11 @@ func (c *flowsList) read(ctx context.Context, rondo *operator.Client) (runs []ev
 }
 
 type flowsShow struct {
-	ID string `arg:"" name:"run" help:"The run's id."`
+	ID string `arg:"" name:"run" help:"The run's id, or its beginning if that has 8 characters or more."`
 }
 
 func (c *flowsShow) Run(ctx context.Context, term terminal.Streams, parent *flowsCommand) error {
-	run, err := parent.askRun(ctx, term, c.ID)
+	run, err := parent.findRun(ctx, term, c.ID)
 	switch {
 	case err != nil:
 		return err
@@ -100,12 +100,19 @@ func (c *flowsShow) Run(ctx context.Context, term terminal.Streams, parent *flow
 	return err
 }
 
-func (c *flowsCommand) askRun(ctx context.Context, term terminal.Streams, id string) (events.RunStatus, error) {
+func (c *flowsCommand) findRun(ctx context.Context, term terminal.Streams, id string) (events.RunStatus, error) {
 	rondo, err := c.connect(ctx)
 	if err != nil {
 		return events.RunStatus{}, err
 	}
 	defer rondo.Close()
+	if id, err = runIDs(ctx, rondo).guess(term, id, c.outputFlags); err != nil {
+		return events.RunStatus{}, err
+	}
+	return askRun(ctx, term, rondo, id)
+}
+
+func askRun(ctx context.Context, term terminal.Streams, rondo *operator.Client, id string) (events.RunStatus, error) {
 	run, err := rondo.Run(ctx, id)
 	if errors.Is(err, query.ErrNotFound) {
 		return run, refuse(term, "there is no run %q; if it was rejected, `rondo watch` with its id shows why", id)

@@ -80,7 +80,7 @@ func (c *flowsDraw) Run(ctx context.Context, term terminal.Streams, parent *flow
 	var run events.RunStatus
 	switch {
 	case c.RunID != "":
-		run, err = parent.askRun(ctx, term, c.RunID)
+		run, err = parent.findRun(ctx, term, c.RunID)
 	case c.namesFile():
 		run.Shape, err = shapeInFile(c.Flow)
 	default:

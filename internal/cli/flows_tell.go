@@ -34,7 +34,15 @@ func (c *flowsStart) Run(ctx context.Context, term terminal.Streams, parent *flo
 		return fmt.Errorf("--input: %w", err)
 	}
 	request := events.RunRequested{Flow: c.Flow, RunID: cmp.Or(c.ID, uuid.NewString()), Input: input}
-	run, err := parent.tell(ctx, term, c.Signature, request, c.Timeout, func(run events.RunStatus) bool {
+	if err := operator.Validate(request); err != nil { // it needs no broker to say so
+		return err
+	}
+	rondo, err := parent.connectAs(ctx, c.Signature)
+	if err != nil {
+		return err
+	}
+	defer rondo.Close()
+	run, err := parent.tell(ctx, term, rondo, request, c.Timeout, func(run events.RunStatus) bool {
 		return !c.Wait || run.Status == events.RunStateCompleted || run.Status == events.RunStateUndone
 	})
 	if err == nil && c.Wait && run.Status == events.RunStateUndone {
@@ -44,7 +52,7 @@ func (c *flowsStart) Run(ctx context.Context, term terminal.Streams, parent *flo
 }
 
 type flowsSignal struct {
-	ID      string        `arg:"" name:"run" help:"The run's id."`
+	ID      string        `arg:"" name:"run" help:"The run's id, or 8 characters or more of its beginning and three dots."`
 	Signal  string        `arg:"" help:"The signal's name."`
 	Data    jsonArgument  `env:"-" placeholder:"JSON" help:"What becomes the await's result: JSON, @FILE, or @- for standard input."`
 	Refuse  string        `env:"-" placeholder:"CODE" help:"Make the await a refusal with this code."`
@@ -57,39 +65,50 @@ func (c *flowsSignal) Run(ctx context.Context, term terminal.Streams, parent *fl
 	if err != nil {
 		return fmt.Errorf("--data: %w", err)
 	}
+	rondo, err := parent.connectAs(ctx, c.Signature)
+	if err != nil {
+		return err
+	}
+	defer rondo.Close()
+	if c.ID, err = runIDs(ctx, rondo).whole(term, c.ID); err != nil {
+		return err
+	}
 	// A signal for an unknown id is kept for a while, in case its run is on the way. Here it is more likely a slip.
-	if _, err := parent.askRun(ctx, term, c.ID); err != nil {
+	if _, err := askRun(ctx, term, rondo, c.ID); err != nil {
 		return err
 	}
 	signal := events.RunSignalled{RunID: c.ID, Signal: c.Signal, Data: data, Refuse: c.Refuse}
-	_, err = parent.tell(ctx, term, c.Signature, signal, c.Timeout, func(events.RunStatus) bool { return true })
+	_, err = parent.tell(ctx, term, rondo, signal, c.Timeout, func(events.RunStatus) bool { return true })
 	return err
 }
 
 type flowsCancel struct {
-	ID      string        `arg:"" name:"run" help:"The run's id."`
+	ID      string        `arg:"" name:"run" help:"The run's id, or 8 characters or more of its beginning and three dots."`
 	Timeout time.Duration `env:"-" default:"30s" help:"How long to wait for the outcome."`
 	operator.Signature
 }
 
 func (c *flowsCancel) Run(ctx context.Context, term terminal.Streams, parent *flowsCommand) error {
+	rondo, err := parent.connectAs(ctx, c.Signature)
+	if err != nil {
+		return err
+	}
+	defer rondo.Close()
+	if c.ID, err = runIDs(ctx, rondo).whole(term, c.ID); err != nil {
+		return err
+	}
 	isUndone := func(run events.RunStatus) bool { return run.Status == events.RunStateUndone }
-	_, err := parent.tell(ctx, term, c.Signature, events.RunCancellationRequested{RunID: c.ID}, c.Timeout, isUndone)
+	_, err = parent.tell(ctx, term, rondo, events.RunCancellationRequested{RunID: c.ID}, c.Timeout, isUndone)
 	return err
 }
 
 // tell sends an input and reports what came of it. It returns no error only once the run is as wanted.
-func (c *flowsCommand) tell(ctx context.Context, term terminal.Streams, by operator.Signature,
+func (c *flowsCommand) tell(ctx context.Context, term terminal.Streams, rondo *operator.Client,
 	input events.OfRun, timeout time.Duration, isAsWanted func(events.RunStatus) bool,
 ) (*events.RunStatus, error) {
 	if err := operator.Validate(input); err != nil {
 		return nil, err
 	}
-	rondo, err := c.connectAs(ctx, by)
-	if err != nil {
-		return nil, err
-	}
-	defer rondo.Close()
 	outcome, err := rondo.TellRun(ctx, input, timeout, isAsWanted)
 	if err != nil {
 		return nil, err

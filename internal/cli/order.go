@@ -36,12 +36,10 @@ func (c *orderCommand) Run(ctx context.Context, term terminal.Streams) error {
 		return err
 	}
 	defer rondo.Close()
-	status, err := rondo.Order(ctx, c.ID)
-	if errors.Is(err, query.ErrNotFound) && !c.JSON { // a program asks about the very id
-		if id := orderBeginningWith(ctx, rondo, c.ID); id != "" {
-			status, err = rondo.Order(ctx, id)
-		}
+	if c.ID, err = orderIDs(ctx, rondo).guess(term, c.ID, c.outputFlags); err != nil {
+		return err
 	}
+	status, err := rondo.Order(ctx, c.ID)
 	if errors.Is(err, query.ErrNotFound) {
 		return refuse(term, "there is no order %q; if it was rejected, `rondo watch` with its id shows why", c.ID)
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode/utf8"
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/operator"
@@ -149,21 +148,4 @@ func standingOf(o operator.ListedOrder) string {
 	add(o.Refunded > 0, phrase.Money(o.Refunded, o.Currency)+" refunded")
 	add(o.Disputed, "disputed")
 	return strings.Join(words, ", ")
-}
-
-// shortestPrefix keeps order 1001 from answering for order 100.
-const shortestPrefix = 8
-
-// orderBeginningWith returns the id of the one order that the console knows by a prefix, or "".
-func orderBeginningWith(ctx context.Context, rondo *operator.Client, prefix string) string {
-	if utf8.RuneCountInString(prefix) < shortestPrefix {
-		return ""
-	}
-	for page, err := range rondo.Search(ctx, operator.OrderSearch{Text: prefix}) {
-		if err != nil || len(page.Orders) != 1 || !strings.HasPrefix(page.Orders[0].OrderID, prefix) {
-			break
-		}
-		return page.Orders[0].OrderID
-	}
-	return ""
 }

@@ -14,7 +14,7 @@ import (
 )
 
 type refundCommand struct {
-	Order   string        `arg:"" help:"The order's id."`
+	Order   string        `arg:"" help:"The order's id, or 8 characters or more of its beginning and three dots."`
 	Amount  minorUnits    `env:"-" xor:"amount" required:"" placeholder:"N" help:"How much, in minor units: 1250 is 12.50 EUR or 1250 JPY."`
 	All     bool          `env:"-" xor:"amount" required:"" help:"Refund all that is left."`
 	ID      string        `env:"-" name:"id" placeholder:"ID" help:"The refund's id. By default it follows from the amount, so that the same command never pays twice."`
@@ -31,7 +31,7 @@ Examples:
 
   rondo refund 1001 --amount 500 --note 'chipped cup'
   rondo refund 1001 --amount 500 --id second-cup
-  rondo refund 1001 --all --json`
+  rondo refund 0192f3a1... --all --json`
 }
 
 // minorUnits is an amount of money, which is never 0: in a request, that would stand for all that is left.
@@ -67,6 +67,9 @@ func (c *refundCommand) Run(ctx context.Context, term terminal.Streams) error {
 		return err
 	}
 	defer rondo.Close()
+	if request.OrderID, err = orderIDs(ctx, rondo).whole(term, c.Order); err != nil {
+		return err
+	}
 	answer, err := rondo.Request(ctx, request, c.Timeout)
 	if err != nil {
 		return fmt.Errorf("%w; it is safe to run the same command again", err)

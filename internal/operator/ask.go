@@ -50,7 +50,7 @@ func matches(filter, value string) bool {
 // completed returns the one of the open things whose id is, or else begins with, the prefix.
 // Its error is [query.ErrNotFound] if there is none.
 func completed[Thing any](prefix string, open []Thing, id func(Thing) string) (found Thing, _ error) {
-	count := 0
+	prefix, count := strings.TrimSuffix(prefix, prefixMark), 0
 	for _, thing := range open {
 		if id(thing) == prefix {
 			return thing, nil

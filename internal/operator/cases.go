@@ -41,7 +41,7 @@ func (c *Client) Cases(ctx context.Context, filter CaseFilter) ([]Case, error) {
 		for page, err := range c.CasePages(ctx, service) {
 			errs = append(errs, err)
 			for _, open := range page {
-				if matches(filter.Kind, open.Kind) && matches(filter.Order, open.OrderID) {
+				if matches(filter.Kind, open.Kind) && matchesID(filter.Order, open.OrderID) {
 					found = append(found, Case{service, open})
 				}
 			}
@@ -141,7 +141,7 @@ func (c *Client) ClosedCases(ctx context.Context, filter CaseFilter) (found []Cl
 	for {
 		page, err := ask[ClosedCases](ctx, c, QueryClosedCases, q)
 		for _, closed := range page.Cases {
-			if matches(filter.Service, closed.Service) && matches(filter.Kind, closed.Kind) && matches(filter.Order, closed.OrderID) {
+			if matches(filter.Service, closed.Service) && matches(filter.Kind, closed.Kind) && matchesID(filter.Order, closed.OrderID) {
 				found = append(found, closed)
 			}
 			q = ClosedCasesQuery{closed.ClosedAt, closed.CaseID}

@@ -77,7 +77,7 @@ func OfOrder(orderID string) func(Message) bool {
 		if _, isDeadLetter := m.Data.(events.MessageDeadLettered); isDeadLetter {
 			return passed[m.CausedBy()]
 		}
-		if m.OrderID() != orderID {
+		if !matchesID(orderID, m.OrderID()) {
 			return false
 		}
 		if m.ID != "" {

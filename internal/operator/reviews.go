@@ -40,7 +40,7 @@ func (c *Client) Reviews(ctx context.Context, filter ReviewFilter) ([]Review, er
 				errs = append(errs, err)
 			}
 			for _, r := range page {
-				if matches(filter.Call, catalog.KindOfCall(r.Call)) && matches(filter.Order, r.OrderID) {
+				if matches(filter.Call, catalog.KindOfCall(r.Call)) && matchesID(filter.Order, r.OrderID) {
 					found = append(found, Review{service, r})
 				}
 			}
