@@ -10,63 +10,24 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// fill stores a million orders over 89 days. One in 20 is cancelled, and one in
-// 100 is open and stuck. Half have one SKU, a quarter another that never fails, and
-// 2,000 are under review. None is erased, and one in 10 is yet to be paid.
-var fill = []string{
-	`ALTER TABLE orders ALTER indexed SET DEFAULT true`, // or a chore would take them for an older version's
-	`INSERT INTO orders
-	 SELECT 'o-' || lpad(i::text, 7, '0'), CASE status WHEN 'completed' THEN 1021 WHEN 'pending' THEN 29 ELSE 8392717 END, at, 3, at,
-	        CASE status WHEN 'pending' THEN 'PaymentAuthorized' ELSE 'DeliveryDispatched' END, reason, 0, NULL, NULL, 1200, 'JPY',
-	        jsonb_build_array(CASE WHEN i % 2 = 0 THEN 'tea' WHEN i % 4 = 1 THEN 'cup' ELSE 'sku-' || i % 5000 END), jsonb_build_array('pi_' || i),
-	        'c-' || i % 200000, 'c-' || i % 200000 || '@example.com', jsonb_build_array('c-' || i % 200000, 'c-' || i % 200000 || '@example.com'),
-	        false, status, reason, CASE WHEN reason = '' THEN '' WHEN i % 1000 = 0 THEN 'book' ELSE 'authorize' END,
-	        CASE status WHEN 'pending' THEN at END
-	 FROM generate_series(1, 1000000) i,
-	      LATERAL (SELECT now() - interval '89 days' * (1 - i / 1e6) AS at,
-	                      CASE WHEN i % 20 = 0 THEN 'cancelled' WHEN i % 100 = 2 THEN 'pending' ELSE 'completed' END AS status,
-	                      CASE WHEN i % 20 = 0 THEN 'card_declined' ELSE '' END AS reason) o`,
-	`UPDATE orders SET personal = true, name = 'name ' || right(order_id, 5),
-	        words = concat_ws(E'\n', translate(customer, '-', ''), translate(email, '-.', ''), '090' || 10000000 + abs(hashtext(customer)) % 90000000,
-	                          (ARRAY['佐藤', '鈴木', '高橋', '田中'])[1 + abs(hashtext(email)) % 400] || '花子', left(md5(customer), 10),
-	                          CASE WHEN abs(hashtext(order_id)) % 50 = 0 THEN 'wintersale' END),
-	        owed = CASE WHEN right(order_id, 1) = '3' THEN total ELSE 0 END, pay_by = placed_at + interval '90 days'`,
-	`INSERT INTO texts SELECT order_id, placed_at, convert_to(translate(order_id, '-', ''), 'UTF8'), convert_to(words, 'UTF8') FROM orders ORDER BY placed_at`,
-	`INSERT INTO terms
-	 SELECT hashtextextended(term, 0), at, order_id FROM orders,
-	        LATERAL (VALUES (skus ->> 0, placed_at), (customer, placed_at), (email, placed_at), (refs ->> 0, 'epoch')) t (term, at) ORDER BY 1, 2`,
-	`INSERT INTO events
-	 SELECT order_id, placed_at + n * interval '10 ms', 'rondo.event.payment.PaymentAuthorized', '/rondo/payment', order_id || n, order_id || n - 1, '',
-	        convert_to('{"order_id":"' || order_id || '","amount":1200,"currency":"JPY"}', 'UTF8')
-	 FROM orders, generate_series(1, 9) n WHERE order_id > 'o-0800000'`,
-	`INSERT INTO tallies
-	 SELECT minutes, date_trunc('hour', now()) + interval '1 hour' - n * minutes * interval '1 minute', name, 'reason-' || r, 100
-	 FROM (VALUES (1, 120), (60, 2136)) g (minutes, steps), generate_series(1, steps) n, generate_series(1, 5) r,
-	      unnest('{OrderCreated,InventoryReserved,PaymentAuthorized,OrderCompleted,OrderCancelled}'::text[]) name`,
-	`INSERT INTO problems (kind, id, service, topic, cause, error, order_id, opened_at, told_at)
-	 SELECT 'review', 'payment-' || order_id, 'payment', 'capture', 'cause ' || right(order_id, 3), 'error', order_id, placed_at, placed_at
-	 FROM orders WHERE status = 'pending' LIMIT 2000`,
-	`INSERT INTO actions SELECT gen_random_uuid(), placed_at, 'cancel', '', '', '', '/shop', 1, 0 FROM orders WHERE status = 'cancelled'`,
-	`INSERT INTO action_items SELECT id, id, '', id, 'done' FROM actions`,
-	`INSERT INTO skus SELECT 'sku-' || generate_series(1, 5000)`,
-	`VACUUM FULL orders`, `VACUUM ANALYZE`, // as autovacuum would have by then
-}
-
 // BenchmarkPages times whole pages, from the session's check to the last byte of HTML.
 func BenchmarkPages(b *testing.B) {
 	bed, began := start(b, 1, 90*day), time.Now()
-	for _, sql := range fill {
-		_, err := bed.db.Exec(b.Context(), sql)
-		must(b, err)
-	}
+	bed.fill(*stored)
 	b.Log("filled in", time.Since(began).Round(time.Second))
+	newest := fmt.Sprintf("o-%07d", *stored-1)
 	deep := "after=" + url.QueryEscape(time.Now().Add(-80*day).UTC().Format(time.RFC3339)+" x")
 	for _, p := range []struct{ name, address string }{
 		{"overview", "/"},
 		{"overview of 30 days", "/?window=30d"},
 		{"orders", "/orders"},
 		{"orders 80 days back", "/orders?" + deep},
-		{"by id", "/orders?q=o-0000123"},
+		{"by id", "/orders?q=" + newest},
+		{"by a number that begins others", "/orders?q=" + url.QueryEscape("#100")},
+		{"by one digit", "/orders?q=1"},
+		{"by postal code", "/orders?q=123-4567"},
+		{"by metadata of one in 125", "/orders?q=giftwrap"},
+		{"by metadata of the oldest tenth", "/orders?q=autumn"},
 		{"by e-mail", "/orders?q=c-77@example.com"},
 		{"by phone", "/orders?q=090-1234-5678"},
 		{"by part of a phone", "/orders?q=5678"},
@@ -78,7 +39,7 @@ func BenchmarkPages(b *testing.B) {
 		{"by a prefix that all have", "/orders?q=o-0"},
 		{"oldest first", "/orders?sort=oldest"},
 		{"largest first", "/orders?sort=largest"},
-		{"100,000 yet to pay", "/orders?need=unpaid&sort=due"},
+		{"yet to pay", "/orders?need=unpaid&sort=due"},
 		{"a surname among them", "/orders?need=unpaid&sort=due&q=" + url.QueryEscape("鈴木")},
 		{"by reference", "/orders?q=pi_4242"},
 		{"no match", "/orders?q=absent"},
@@ -97,7 +58,7 @@ func BenchmarkPages(b *testing.B) {
 		{"stuck", "/orders?need=stuck"},
 		{"retrying", "/orders?need=retrying"},
 		{"under review", "/orders?need=review"},
-		{"one order", "/order?id=o-0900001"},
+		{"one order", "/order?id=" + newest},
 		{"reviews", "/reviews"},
 		{"stock", "/stock"},
 		{"audit", "/audit"},

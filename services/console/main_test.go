@@ -34,9 +34,11 @@ const day = 24 * time.Hour
 type bed struct {
 	tb      testing.TB
 	db      *pgxpool.Pool
+	conn    *nats.Conn
 	js      jetstream.JetStream
 	console *console.Console
 	session string
+	stop    func() // ends the replicas
 }
 
 func must(tb testing.TB, err error) {
@@ -55,14 +57,27 @@ func start(tb testing.TB, replicas int, eraseAfter time.Duration) *bed {
 	b.js, err = jetstream.New(conn)
 	must(tb, err)
 
+	b.conn = conn
+	passwordFile := filepath.Join(tb.TempDir(), "password")
+	b.serve(replicas, eraseAfter, passwordFile)
+	password, err := os.ReadFile(passwordFile)
+	must(tb, err)
+	b.session, err = account.New(b.db).SignIn(tb.Context(), account.FirstName, strings.TrimSpace(string(password)), "here")
+	must(tb, err)
+	return b
+}
+
+func (b *bed) serve(replicas int, eraseAfter time.Duration, passwordFile string) {
+	tb := b.tb
+	tb.Helper()
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	tb.Cleanup(func() { stop(); running.Wait() })
-	passwordFile := filepath.Join(tb.TempDir(), "password")
+	b.stop = func() { stop(); running.Wait() }
+	tb.Cleanup(b.stop)
 	log := slog.New(slog.NewTextHandler(tb.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	var nodes []*outbox.Node
 	for range replicas {
-		node, err := outbox.Open(ctx, outbox.Config{Namespace: "rondo", Service: "console", DB: b.db, NATS: conn, Logger: log})
+		node, err := outbox.Open(ctx, outbox.Config{Namespace: "rondo", Service: "console", DB: b.db, NATS: b.conn, Logger: log})
 		must(tb, err)
 		replica := console.New(console.Config{
 			StuckAfter: 5 * time.Minute, History: 90 * day, EraseAfter: eraseAfter, Audit: 365 * day, FirstPasswordFile: passwordFile,
@@ -77,11 +92,6 @@ func start(tb testing.TB, replicas int, eraseAfter time.Duration) *bed {
 	for _, node := range nodes {
 		b.eventually("a replica to be ready", func() bool { return node.Ready(ctx) == nil })
 	}
-	password, err := os.ReadFile(passwordFile)
-	must(tb, err)
-	b.session, err = account.New(b.db).SignIn(ctx, account.FirstName, strings.TrimSpace(string(password)), "here")
-	must(tb, err)
-	return b
 }
 
 func (b *bed) eventually(what string, done func() bool) {
