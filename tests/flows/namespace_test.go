@@ -43,7 +43,7 @@ func testAnotherNamespace(d desk) {
 
 func hostTravel(d desk) {
 	dir := d.t.TempDir()
-	write(d.t, dir, "tour.yaml", fmt.Sprintf("name: tour\nversion: 1\nsteps: [{name: guide, do: '%s/do', undo: '%[1]s/undo'}, await: approved]", d.workers.url))
+	write(d.t, dir, "tour.yaml", fmt.Sprintf("name: tour\nversion: 1\nsteps: [{name: guide, do: '%s/do', undo: '%[1]s/undo'}, await: approved]", d.workers.URL))
 
 	server := d.Database(rig.Flows)
 	config := server.Config()

@@ -15,6 +15,7 @@ import (
 	"github.com/rondo-saga/rondo/internal/flowtree"
 	"github.com/rondo-saga/rondo/internal/operator"
 	"github.com/rondo-saga/rondo/tests/internal/rig"
+	"github.com/rondo-saga/rondo/tests/internal/trip"
 )
 
 const (
@@ -23,32 +24,32 @@ const (
 )
 
 // startWorkers plays testdata/served. A run's input says what goes wrong in it, as in {"refuse": "undo hotel"}.
-func startWorkers(t *testing.T) *workers {
+func startWorkers(t *testing.T) *trip.Workers {
 	t.Helper()
-	asks := func(r request, what string) bool {
-		return strings.Contains(string(r.Input), fmt.Sprintf(`%q:"%s %s"`, what, r.verb, r.Step))
+	asks := func(r trip.Request, what string) bool {
+		return strings.Contains(string(r.Input), fmt.Sprintf(`%q:"%s %s"`, what, r.Verb, r.Step))
 	}
-	w := &workers{
-		judge: func(r request) reply {
+	w := &trip.Workers{
+		Judge: func(r trip.Request) trip.Reply {
 			switch {
 			case asks(r, "refuse"):
-				return refusal("no")
+				return trip.Refusal("no")
 			case asks(r, "overflow"):
-				return reply{http.StatusOK, `"` + strings.Repeat("x", flowtree.MaxResultBytes) + `"`}
+				return trip.Reply{Status: http.StatusOK, Body: `"` + strings.Repeat("x", flowtree.MaxResultBytes) + `"`}
 			}
-			return reply{http.StatusOK, awkward}
+			return trip.Reply{Status: http.StatusOK, Body: awkward}
 		},
-		interfere: func(r request, serve func() reply) reply {
-			if hasToken := r.header.Get("Authorization") == "Bearer "+token; hasToken != (r.Step == "flight") {
-				t.Errorf("%s of %s came with %v", r.verb, r.Step, r.header)
+		Interfere: func(r trip.Request, serve func() trip.Reply) trip.Reply {
+			if hasToken := r.Header.Get("Authorization") == "Bearer "+token; hasToken != (r.Step == "flight") {
+				t.Errorf("%s of %s came with %v", r.Verb, r.Step, r.Header)
 			}
 			if asks(r, "fail") {
-				return reply{http.StatusInternalServerError, "out of \x00 \x1b[31morder"}
+				return trip.Reply{Status: http.StatusInternalServerError, Body: "out of \x00 \x1b[31morder"}
 			}
 			return serve()
 		},
 	}
-	w.listen(t)
+	w.Listen(t)
 	return w
 }
 
@@ -56,7 +57,7 @@ func startWorkers(t *testing.T) *workers {
 type desk struct {
 	*rig.Stack
 	t         *testing.T
-	workers   *workers
+	workers   *trip.Workers
 	namespace operator.Namespace // empty for Rondo
 }
 
@@ -115,7 +116,7 @@ func (d desk) ends(id string, status events.RunState, effects ...string) {
 	d.t.Helper()
 	d.await(id, "to be "+string(status), func(run events.RunStatus) bool { return run.Status == status })
 	var got []string
-	for _, e := range d.workers.record(id) {
+	for _, e := range d.workers.Record(id) {
 		got = append(got, e.String())
 	}
 	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(effects))) {
@@ -134,8 +135,8 @@ func TestTheService(t *testing.T) {
 	t.Parallel()
 	w, dir := startWorkers(t), t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("testdata/served")))
-	s := rig.Start(t, rig.Config{Flows: true, Console: true, Env: []string{"RONDO_FLOWS_DIR=" + dir, "WORKER=" + w.url, "TOKEN=" + token}})
-	w.subscribe(t, s.NATS())
+	s := rig.Start(t, rig.Config{Flows: true, Console: true, Env: []string{"RONDO_FLOWS_DIR=" + dir, "WORKER=" + w.URL, "TOKEN=" + token}})
+	w.Subscribe(t, s.NATS())
 
 	t.Run("side by side", func(t *testing.T) {
 		for name, test := range map[string]func(desk){
@@ -174,8 +175,8 @@ func testCompleting(d desk) {
 	d.run(0, words("flows show --json", id), `"status":"completed"`, `"result":`+awkward)
 	d.run(3, words("flows cancel", id), "refused: completed")
 
-	record := d.workers.record(id)
-	saw := record[position(record, do, "charge")].saw
+	record := d.workers.Record(id)
+	saw := record[trip.Position(record, trip.Do, "charge")].Saw
 	if got := fmt.Sprintf("%d %s %s %s", len(saw), saw["flight"], saw["hotel"], saw["approval"]); got != "4 "+awkward+" "+awkward+` {"by":"ada"}` {
 		d.t.Errorf("charge was told %s", saw)
 	}
@@ -295,4 +296,11 @@ func testNewVersion(d desk, dir string) {
 
 	d.run(0, words("flows signal", old, "approved"))
 	d.ends(old, events.RunStateCompleted, "do flight", "do hotel", "do charge")
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

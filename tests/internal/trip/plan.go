@@ -1,4 +1,4 @@
-package flows
+package trip
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// A plan is what the shop and the workers do about one run of testdata/chaos/trip.yaml.
+// A plan is what the shop and the workers do about one run of testdata/trip.yaml.
 type plan struct {
 	id       string
 	wantsCar bool
@@ -68,3 +68,19 @@ func (p plan) reasons() (reasons []string) {
 }
 
 func (p plan) mayComplete() bool { return p.refuseAt == "" && p.signalAfter != "" && !p.signalRefuses }
+
+func judgeByPlan(plans []plan) func(Request) Reply {
+	byID := map[string]plan{}
+	for _, p := range plans {
+		byID[p.id] = p
+	}
+	return func(r Request) Reply {
+		switch p := byID[r.RunID]; {
+		case r.Verb == Do && r.Step == p.refuseAt:
+			return Refusal("no_" + r.Step)
+		case r.Verb == Do && r.Step == "car" && p.soldOut:
+			return Refusal("sold_out")
+		}
+		return Reply{}
+	}
+}
