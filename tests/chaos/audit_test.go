@@ -48,6 +48,12 @@ const (
 	silentDebt      breach = "debt with no case open"
 	falseAlarm      breach = "case with no cause"
 	wrongFeed       breach = "event not once in the feed"
+
+	mailMissing breach = "mail not sent"
+	mailNotDue  breach = "mail that was not due"
+	mailedTwice breach = "mail sent too often"
+	brokenRun   breach = "run of a flow neither whole nor wholly undone"
+	growing     breach = "memory that grows"
 )
 
 const maxMemory = 256 << 20
@@ -89,12 +95,22 @@ func audit(t *trade, b *books) []finding {
 	}
 	a.stocks()
 	for sku, inputs := range t.recounted {
-		got, want := b.stock[sku].OnHand, possibleStock(inputs)
-		a.require(slices.Contains(want, got), outOfOrder, sku, "%d on hand, want one of %v", got, want)
+		got := b.stock[sku].OnHand
+		a.require(canComeTo(got, inputs, nil), outOfOrder, sku, "%d on hand", got)
 	}
 	for replica, peak := range b.peakMemory {
 		a.require(peak <= maxMemory, tooLarge, replica, "%d MB", peak>>20)
 	}
+	for service, f := range b.footprints {
+		growth := f.growth(len(t.orders))
+		a.require(growth == "", growing, service, "%s", growth)
+	}
+	for _, d := range b.dossiers {
+		for _, wrong := range d.Audit() {
+			a.require(false, brokenRun, d.ID(), "%s\n%v", wrong, d)
+		}
+	}
+	a.mail(t.orders)
 	for id, open := range b.cases {
 		a.require(a.explained[open.matter], falseAlarm, open.OrderID, "%s: %s: %s", id, open.Kind, open.Detail)
 	}
@@ -146,37 +162,31 @@ func (a *auditor) requests(p *purchase) {
 	}
 }
 
-// possibleStock returns what a SKU's counts and receipts can come to. The shop has one connection, so the stream stores
-// them in the order of their sending. Of an input that was sent again, any copy may be the one that was kept and read.
-func possibleStock(inputs []*input) (results []int64) {
-	type sending struct {
-		at    time.Time
-		event events.Event
+// A sending is one copy of an input.
+type sending struct {
+	at    time.Time
+	event events.Event
+}
+
+// canComeTo reports whether a SKU's counts and receipts can leave so many units, given the copies that are chosen already. The shop has one connection,
+// so the stream stores them in the order of their sending. Of an input that was sent again, any copy may be the one that was kept and read.
+func canComeTo(units int64, inputs []*input, chosen []sending) bool {
+	if len(inputs) > 0 {
+		return slices.ContainsFunc(inputs[0].sentAt, func(at time.Time) bool {
+			return canComeTo(units, inputs[1:], append(slices.Clone(chosen), sending{at, inputs[0].event}))
+		})
 	}
-	var choose func(chosen []sending)
-	choose = func(chosen []sending) {
-		if len(chosen) < len(inputs) {
-			next := inputs[len(chosen)]
-			for _, at := range next.sentAt {
-				choose(append(slices.Clone(chosen), sending{at, next.event}))
-			}
-			return
+	slices.SortFunc(chosen, func(a, b sending) int { return a.at.Compare(b.at) })
+	var onHand int64
+	for _, s := range chosen {
+		switch e := s.event.(type) {
+		case events.StockCounted:
+			onHand = e.OnHand
+		case events.StockReceived:
+			onHand += e.Quantity
 		}
-		slices.SortFunc(chosen, func(a, b sending) int { return a.at.Compare(b.at) })
-		var onHand int64
-		for _, s := range chosen {
-			switch e := s.event.(type) {
-			case events.StockCounted:
-				onHand = e.OnHand
-			case events.StockReceived:
-				onHand += e.Quantity
-			}
-		}
-		results = append(results, onHand)
 	}
-	choose(nil)
-	slices.Sort(results)
-	return slices.Compact(results)
+	return onHand == units
 }
 
 // cancelledInTime reports whether the stream stored a cancellation before the hold ended, and kept it until the order had.

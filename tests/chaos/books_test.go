@@ -11,6 +11,7 @@ import (
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/tests/internal/rig"
+	"github.com/rondo-saga/rondo/tests/internal/trip"
 )
 
 // books are the evidence: the four databases, the providers' records, and what the shop has heard.
@@ -20,12 +21,15 @@ type books struct {
 	stock                              map[string]stockRow
 	leftovers                          []finding
 	records                            map[string]sandbox.Record
-	reviews                            map[string]stepRow // delivery's open ones
-	losses                             []period           // in which the stream lost messages
-	peakMemory                         map[string]int64   // by replica, in bytes
-	cases                              map[string]caseRow // every service's open ones, by id
-	matters                            map[matter]bool    // of those cases
-	feed                               map[string]int     // the copies of each event, or nil if there is no gateway
+	reviews                            map[string]stepRow   // delivery's open ones
+	losses                             []period             // in which the stream lost messages
+	peakMemory                         map[string]int64     // by replica, in bytes
+	cases                              map[string]caseRow   // every service's open ones, by id
+	matters                            map[matter]bool      // of those cases
+	feed                               map[string]int       // the copies of each event, or nil if there is no gateway
+	mails                              map[string]received  // by Message-ID, or nil if there is no mail server
+	dossiers                           []trip.Dossier       // of the flow's runs
+	footprints                         map[string]footprint // by service
 
 	hearing
 }
@@ -60,8 +64,15 @@ func (r caseRow) key() string  { return r.ID }
 func (r stepRow) key() string  { return r.ID }
 func (r stockRow) key() string { return r.SKU }
 
-func readBooks(ctx context.Context, sys *system, shop *shop) (*books, error) {
-	b := &books{records: map[string]sandbox.Record{}, losses: sys.losses, peakMemory: map[string]int64{}, hearing: shop.heard()}
+func (r *run) readBooks(ctx context.Context) (*books, error) {
+	sys, shop := r.sys, r.shop
+	b := &books{
+		records: map[string]sandbox.Record{}, losses: sys.losses, peakMemory: map[string]int64{},
+		dossiers: r.dossiers, footprints: r.footprints, hearing: shop.heard(),
+	}
+	if sys.mail != nil {
+		b.mails = sys.mail.all()
+	}
 	for _, p := range sys.replicas {
 		b.peakMemory[p.name] = p.peakMemory()
 	}
@@ -130,6 +141,9 @@ func (s *system) leftovers(ctx context.Context) (found []finding, _ error) {
 		for _, q := range queries {
 			if service == rig.Gateway && q.breach == openCall {
 				continue // it makes none
+			}
+			if service == rig.Notification && q.breach == openCall {
+				q.sql += ` AND call <> ''` // each order keeps a timer, to erase its address
 			}
 			var count int
 			var example *string

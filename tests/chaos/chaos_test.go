@@ -6,8 +6,10 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -15,11 +17,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rondo-saga/rondo/tests/internal/rig"
+	"github.com/rondo-saga/rondo/tests/internal/trip"
 )
 
 type config struct {
 	seed           uint64
 	orders, faults int
+	early          int // the orders among which the stream is lost or read again
 	outage         time.Duration
 	plant          bool
 	least          time.Duration // of the span
@@ -33,6 +37,14 @@ func (c config) span() time.Duration {
 	return max(15*time.Second, c.least, time.Duration(c.orders)*time.Second/200, time.Duration(c.faults)*time.Second/3)
 }
 
+// timeOf returns the place of the nth order in the span.
+func (c config) timeOf(n int) time.Duration {
+	return c.span() / time.Duration(c.orders) * time.Duration(n)
+}
+
+// runs is how many runs of a flow go with the orders.
+func (c config) runs() int { return 1 + c.orders/20 }
+
 // lead is how far the shop gets ahead of the outcomes.
 const lead = 6 * time.Second
 
@@ -41,7 +53,8 @@ var flags config
 func TestMain(m *testing.M) {
 	flag.Uint64Var(&flags.seed, "seed", 1, "fixes the orders and the schedule of faults")
 	flag.IntVar(&flags.orders, "orders", 400, "how many orders to place")
-	flag.IntVar(&flags.faults, "faults", 21, "how many faults to inflict")
+	flag.IntVar(&flags.faults, "faults", 25, "how many faults to inflict")
+	flag.IntVar(&flags.early, "early", 20_000, "faults after which all history is sent or read again strike only among so many of the first orders; 0 for all")
 	flag.DurationVar(&flags.outage, "outage", 0, "the length of one long outage: of the broker if the seed is even, or else of the database")
 	flag.BoolVar(&flags.plant, "plant", true, "prove the auditor afterwards, with planted faults")
 	rig.Main(m)
@@ -54,13 +67,18 @@ type run struct {
 	trade  *trade
 	faults []fault
 
+	faultsPassed atomic.Int64
+	reconciling  atomic.Bool
+	footprints   map[string]footprint // by service
+	dossiers     []trip.Dossier
+
 	began, healed time.Time
 	endedEarly    int // orders whose outcome came before the last fault had passed
 }
 
 func newRun(c config, sys *system, faults []fault) *run {
 	trade := newTrade(c)
-	return &run{config: c, sys: sys, shop: newShop(sys, trade), trade: trade, faults: faults}
+	return &run{config: c, sys: sys, shop: newShop(sys, trade), trade: trade, faults: faults, footprints: map[string]footprint{}}
 }
 
 func TestChaos(t *testing.T) {
@@ -73,7 +91,7 @@ func TestChaos(t *testing.T) {
 
 	flags.shipmentsReported = flags.seed%3 != 0
 	sys := startSystem(ctx, t, flags)
-	r := newRun(flags, sys, schedule(flags, sys.kinds(), sys.outages()))
+	r := newRun(flags, sys, schedule(flags, sys.kinds(flags), sys.outages()))
 	b := r.playAndAudit(ctx, t, "--nats-url", sys.brokerURL)
 	if r.plant && !t.Failed() {
 		r.proveAuditor(t, b)
@@ -85,12 +103,18 @@ func (r *run) playAndAudit(ctx context.Context, t *testing.T, broker ...string) 
 	if err := r.play(ctx, t, broker); err != nil {
 		t.Error(errors.Join(err, r.sys.idle(ctx))) // the audit may say more
 	}
-	reading, cancel := context.WithTimeout(ctx, 2*rig.Patience)
+	reading, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if err := r.shop.feed.readToEnd(reading, r.sys); err != nil {
 		t.Errorf("the feed: %v", err)
 	}
-	b, err := readBooks(ctx, r.sys, r.shop)
+	if r.sys.trips != nil {
+		var err error
+		if r.dossiers, err = r.sys.trips.Dossiers(ctx, r.sys.js); err != nil {
+			t.Errorf("the runs: %v", err)
+		}
+	}
+	b, err := r.readBooks(ctx)
 	must(t, err)
 	findings := audit(r.trade, b)
 	fmt.Fprint(t.Output(), r.summary(b, findings))
@@ -99,10 +123,15 @@ func (r *run) playAndAudit(ctx context.Context, t *testing.T, broker ...string) 
 }
 
 // reconcile brings the news of the webhooks that were lost. The auditor judges each case that is open afterwards.
-func reconcile(t *testing.T, broker []string) error {
+// It reads a thousand payments a second, and the command bounds its own time.
+func (r *run) reconcile(ctx context.Context, t *testing.T, broker []string) error {
 	const casesOpen = 3
-	if got := rig.Rondo(t, append([]string{"reconcile"}, broker...)...); got.Code != 0 && got.Code != casesOpen {
-		return fmt.Errorf("rondo reconcile exited with %d:\n%s%s", got.Code, got.Out, got.Err)
+	r.reconciling.Store(true)
+	defer r.reconciling.Store(false)
+	cmd := exec.CommandContext(ctx, rig.Binary(t), append([]string{"reconcile"}, broker...)...)
+	cmd.Env = []string{} // the caller's settings may point at real servers
+	if output, err := cmd.CombinedOutput(); err != nil && cmd.ProcessState.ExitCode() != casesOpen {
+		return fmt.Errorf("rondo reconcile: %w\n%s", err, output)
 	}
 	return nil
 }
@@ -123,19 +152,26 @@ func (r *run) play(ctx context.Context, t *testing.T, broker []string) error {
 	group.Go(func() error { return r.shop.feed.follow(ctx, r.sys) })
 	group.Go(func() error { return r.shop.listen(ctx) })
 	group.Go(func() error { return r.watch(ctx, t) })
+	group.Go(func() error { return r.sampleMemory(ctx) })
 	group.Go(func() error {
 		defer finish()
 		if err := r.shop.send(ctx, r.trade.opening, r.progress); err != nil {
 			return fmt.Errorf("the opening stock: %w", err)
 		}
+		now := func() time.Duration { return min(time.Since(r.began), r.progress()+lead) }
+		if r.sys.trips != nil {
+			group.Go(func() error {
+				r.sys.trips.Trade(ctx, func() int { return int(time.Duration(r.runs()) * now() / r.span()) })
+				return nil
+			})
+		}
 		group.Go(func() error {
-			now := func() time.Duration { return min(time.Since(r.began), r.progress()+lead) }
 			if err := r.shop.send(ctx, r.trade.inputs, now); ctx.Err() == nil {
 				return err
 			}
 			return nil // the audit names what is unanswered
 		})
-		err := inflict(ctx, r.faults, r.progress, log)
+		err := inflict(ctx, r.faults, r.progress, log, &r.faultsPassed)
 		if r.healed, r.endedEarly = time.Now(), r.shop.ended(); err != nil {
 			return err
 		}
@@ -143,7 +179,7 @@ func (r *run) play(ctx context.Context, t *testing.T, broker []string) error {
 			return err
 		}
 		r.sys.webhooksOver.Store(true) // a late try would stir Rondo during the audit
-		if err := reconcile(t, broker); err != nil {
+		if err := r.reconcile(ctx, t, broker); err != nil {
 			return err
 		}
 		return r.awaitRest(ctx)
@@ -153,20 +189,34 @@ func (r *run) play(ctx context.Context, t *testing.T, broker []string) error {
 
 // progress is the schedule's clock. It moves as orders end, so that faults meet
 // orders from the first to the last, however slow the machine is.
-func (r *run) progress() time.Duration {
-	return r.span() / time.Duration(r.orders) * time.Duration(r.shop.ended())
+func (r *run) progress() time.Duration { return r.timeOf(r.shop.ended()) }
+
+// A standing is how far the run has come.
+type standing struct{ orders, faults, runs, mails, feed int }
+
+func (r *run) standing() standing {
+	s := standing{orders: r.shop.ended(), faults: int(r.faultsPassed.Load()), feed: int(r.shop.feed.read.Load())}
+	if r.sys.trips != nil {
+		s.runs, s.mails = r.sys.trips.Ended(), r.sys.mail.count()
+	}
+	return s
 }
 
-// watch reports on the run, and bounds its time.
+// watch reports on the run, and ends one that stands still or crawls.
 func (r *run) watch(ctx context.Context, t *testing.T) error {
-	patience, limit := r.outage+2*time.Minute, r.outage+5*time.Minute+20*r.span()
-	for ended, moved := 0, time.Now(); sleep(ctx, 15*time.Second); {
-		if now := r.shop.ended(); now > ended {
-			ended, moved = now, time.Now()
+	still, limit := r.outage+2*time.Minute+r.span()/4, r.outage+5*time.Minute+20*r.span()
+	for before, moved := r.standing(), time.Now(); sleep(ctx, 15*time.Second); {
+		now, phase := r.standing(), ""
+		if r.reconciling.Load() {
+			phase = "; reconciling"
 		}
-		fmt.Fprintf(t.Output(), "%4.0fs: %d of %d orders have ended\n", time.Since(r.began).Seconds(), ended, r.orders)
-		if time.Since(moved) > patience || time.Since(r.began) > limit {
-			return errors.Join(fmt.Errorf("out of time, %v after the latest outcome", time.Since(moved).Round(time.Second)), r.unfinished())
+		if now != before || phase != "" {
+			before, moved = now, time.Now()
+		}
+		fmt.Fprintf(t.Output(), "%4.0fs: %d of %d orders, %d of %d faults, %d runs, %d mails, %d events in the feed%s\n",
+			time.Since(r.began).Seconds(), now.orders, r.orders, now.faults, len(r.faults), now.runs, now.mails, now.feed, phase)
+		if time.Since(moved) > still || time.Since(r.began) > limit {
+			return errors.Join(fmt.Errorf("out of time, %v after the latest progress", time.Since(moved).Round(time.Second)), r.unfinished())
 		}
 	}
 	return nil
@@ -187,14 +237,14 @@ func (r *run) awaitRest(ctx context.Context) error {
 }
 
 func (r *run) unfinished() error {
-	heard := r.shop.heard()
-	if len(heard.outcomes) < r.orders {
-		return fmt.Errorf("%d orders have no outcome", r.orders-len(heard.outcomes))
+	if left := r.orders - r.shop.ended(); left > 0 {
+		return fmt.Errorf("%d orders have no outcome", left)
 	}
-	for _, in := range r.trade.inputs {
-		if !heard.answered[in.id] {
-			return fmt.Errorf("%s has no answer", in.id)
-		}
+	if in := r.shop.unanswered(r.trade.inputs); in != nil {
+		return fmt.Errorf("%s has no answer", in.id)
+	}
+	if trips := r.sys.trips; trips != nil && !trips.Done() {
+		return fmt.Errorf("%d of %d runs have ended", trips.Ended(), r.runs())
 	}
 	if stories, posts := r.shop.storiesLeft.Load(), r.shop.postsOpen.Load(); stories+posts > 0 {
 		return fmt.Errorf("%d stories and %d posts to the gateway have not ended", stories, posts)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -27,30 +26,51 @@ type target struct {
 	name   string
 	strike strike
 	spared []string // other targets, which suffer no fault meanwhile
+	within int      // it is struck only among so many of the first orders, if that is set
 }
 
 // A strike puts a fault in force, calls last, and takes the fault away.
 // Recovery is left to Rondo.
 type strike func(ctx context.Context, last func()) error
 
-func (s *system) kinds() []kind {
+func (s *system) kinds(c config) []kind {
 	broker := func(how strike) []target { return []target{{name: "broker", strike: how}} }
-	kill := func(p *process) strike { return restart(p, syscall.SIGKILL) }
+	early := func(targets []target) []target {
+		for i := range targets {
+			targets[i].within = c.early
+		}
+		return targets
+	}
+	// Each service's second replica lives through the run's second half, so that a leak can show.
+	ending := func(signal syscall.Signal, services ...string) (targets []target) {
+		for _, p := range s.replicas {
+			t := target{name: p.name, strike: restart(p, signal)}
+			if p.name == p.service()+"-2" {
+				t.within = c.orders / 2
+			}
+			if len(services) == 0 || slices.Contains(services, p.service()) {
+				targets = append(targets, t)
+			}
+		}
+		return targets
+	}
 	return []kind{
 		// Every service answers these four by publishing all its events again, so they are rare.
-		{"broker rolled back", 0, broker(s.losing(s.rollBackBroker))},
-		{"broker wiped", 0, broker(s.losing(s.wipeBroker))},
-		{"stream purged", 0, broker(s.losing(s.purgeStream()))},
-		{"stream purged but for its end", 0, broker(s.losing(s.purgeStream(jetstream.WithPurgeKeep(20))))},
-		// The service reads the whole stream again.
-		{"database restored", 0, s.restores()},
-		{"consumer deleted", 1, s.consumers()},
+		{"broker rolled back", 0, early(broker(s.losing(s.rollBackBroker)))},
+		{"broker wiped", 0, early(broker(s.losing(s.wipeBroker)))},
+		{"stream purged", 0, early(broker(s.losing(s.purgeStream())))},
+		{"stream purged but for its end", 0, early(broker(s.losing(s.purgeStream(jetstream.WithPurgeKeep(20)))))},
+		// After these two, a service reads the whole stream again.
+		{"database restored", 0, early(s.restores())},
+		{"consumer deleted", 1, early(s.consumers())},
 		{"broker killed", 1, broker(restart(s.broker, syscall.SIGKILL))},
 		{"broker frozen", 1, broker(freeze(s.broker))},
 		{"database killed", 1, []target{{name: "database", strike: s.killDatabase}}},
-		{"service killed", 32, s.eachReplica(kill)},
-		{"gateway killed", 2, slices.DeleteFunc(s.eachReplica(kill), func(t target) bool { return !strings.HasPrefix(t.name, rig.Gateway) })},
-		{"service terminated", 12, s.eachReplica(func(p *process) strike { return restart(p, syscall.SIGTERM) })},
+		{"service killed", 32, ending(syscall.SIGKILL)},
+		{"gateway killed", 1, ending(syscall.SIGKILL, rig.Gateway)},
+		{"notification killed", 1, ending(syscall.SIGKILL, rig.Notification)},
+		{"flows killed", 1, ending(syscall.SIGKILL, rig.Flows)},
+		{"service terminated", 12, ending(syscall.SIGTERM)},
 		{"service frozen", 16, s.eachReplica(freeze)},
 		{"link delayed", 24, s.eachLink(delay)},
 		{"link cut", 24, s.eachLink(cut)},
@@ -60,6 +80,8 @@ func (s *system) kinds() []kind {
 		{"provider 500 after acting", 8, s.providers(sandbox.FailAfter)},
 		{"provider acts after the timeout", 4, s.providers(sandbox.Delay)},
 		{"Stripe rate-limited", 2, []target{{name: "Stripe's limits", strike: s.limitStripe}}},
+		{"mail server down", 2, switching("mail server", &s.mail.down)},
+		{"mail server's answers lost", 4, switching("mail server", &s.mail.losingAnswers)},
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -114,6 +115,7 @@ func (s *shop) post(ctx context.Context, in *input, cloudEvent []byte) (err erro
 // A feed is what the shop has read of the gateway's, under one cursor and from either replica.
 type feed struct {
 	cursor string
+	read   atomic.Int64   // events, for other goroutines
 	copies map[string]int // by event id
 }
 
@@ -128,12 +130,13 @@ func (f *feed) follow(ctx context.Context, sys *system) error {
 }
 
 func (f *feed) readToEnd(ctx context.Context, sys *system) error {
-	for len(sys.gateways) > 0 && sleep(ctx, 100*time.Millisecond) {
+	for len(sys.gateways) > 0 && sleep(ctx, 10*time.Millisecond) {
 		answer, err := sys.callGateway(ctx, http.MethodGet, "/v1/events?limit=500&after="+f.cursor, nil)
 		if err != nil {
 			return err
 		}
 		if answer.Status == 0 {
+			sleep(ctx, 100*time.Millisecond)
 			continue
 		}
 		var page struct {
@@ -148,6 +151,7 @@ func (f *feed) readToEnd(ctx context.Context, sys *system) error {
 		for _, e := range page.Events {
 			f.copies[e.ID]++
 		}
+		f.read.Add(int64(len(page.Events)))
 		if f.cursor = page.Next; len(page.Events) == 0 {
 			return nil
 		}

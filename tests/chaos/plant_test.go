@@ -125,7 +125,7 @@ func (r *run) proveAuditor(t *testing.T, clean *books) {
 			UPDATE reservations SET state = 'reserved' WHERE order_id = $1`)},
 	}
 
-	plants = slices.Insert(plants, 2, r.storyPlants(t, clean)...)
+	plants = slices.Insert(plants, 2, slices.Concat(r.besidePlants(ctx, clean, completed), r.storyPlants(t, clean))...)
 
 	var findings []finding
 	for _, plant := range plants {
@@ -135,7 +135,7 @@ func (r *run) proveAuditor(t *testing.T, clean *books) {
 				t.Fatalf("%q was found for %s before it was planted", plant.want, plant.subject)
 			}
 			must(t, plant.spoil(plant.subject))
-			b, err := readBooks(ctx, r.sys, r.shop)
+			b, err := r.readBooks(ctx)
 			must(t, err)
 			if findings = audit(r.trade, b); !slices.ContainsFunc(findings, named) {
 				t.Errorf("the audit missed %q for %s, and found %v", plant.want, plant.subject, findings)

@@ -23,25 +23,43 @@ type process struct {
 	log       *os.File
 
 	cmd    *exec.Cmd
-	sent   atomic.Int32 // the signal that is to end this run
+	life   atomic.Pointer[life] // the latest run, for any goroutine
+	sent   atomic.Int32         // the signal that is to end this run
 	exited chan struct{}
 	peak   int64 // the most memory that any earlier run had, in bytes
 }
 
-// peakMemory returns the largest resident size of any of its runs. It is 0 where there
+// A life is one run of a process.
+type life struct {
+	pid    int
+	exited <-chan struct{}
+}
+
+// memory returns a field of the run's status, in bytes. It is 0 once the run has ended, where there
 // is no /proc, and under the race detector, whose own memory is many times the program's.
-func (p *process) peakMemory() int64 {
+func (l *life) memory(field string) int64 {
 	select {
-	case <-p.exited:
-		return p.peak
+	case <-l.exited:
+		return 0
 	default:
 	}
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", l.pid))
 	var kilobytes int64
-	if _, rest, found := strings.Cut(string(status), "VmHWM:"); found && !rig.RaceDetector() {
+	if _, rest, found := strings.Cut(string(status), field+":"); found && !raceDetector {
 		_, _ = fmt.Sscan(rest, &kilobytes)
 	}
-	return max(p.peak, kilobytes<<10)
+	return kilobytes << 10
+}
+
+var raceDetector = rig.RaceDetector()
+
+// peakMemory returns the largest resident size of any of its runs.
+func (p *process) peakMemory() int64 { return max(p.peak, p.life.Load().memory("VmHWM")) }
+
+// service returns a replica's name without its number.
+func (p *process) service() string {
+	service, _, _ := strings.Cut(p.name, "-")
+	return service
 }
 
 func launch(t *testing.T, name string, env []string, args ...string) *process {
@@ -64,6 +82,7 @@ func (p *process) start() error {
 	}
 	exited := make(chan struct{})
 	p.cmd, p.exited = cmd, exited
+	p.life.Store(&life{cmd.Process.Pid, exited})
 	p.sent.Store(0)
 	go func() {
 		defer close(exited)

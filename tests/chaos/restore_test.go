@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/rondo-saga/rondo/tests/internal/rig"
@@ -18,7 +17,7 @@ import (
 // its replicas are stopped first, and the stream reaches back to the backup.
 func (s *system) restores() (targets []target) {
 	for _, service := range rig.Services {
-		replicas := slices.DeleteFunc(slices.Clone(s.replicas), func(p *process) bool { return !strings.HasPrefix(p.name, service+"-") })
+		replicas := slices.DeleteFunc(slices.Clone(s.replicas), func(p *process) bool { return p.service() != service })
 		spared := []string{"broker", "database"}
 		for _, p := range replicas {
 			spared = append(spared, p.name)

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -45,7 +46,11 @@ func schedule(c config, kinds, outages []kind) []fault {
 		// If its target is never free, the last draw stands, and waits its turn.
 		for range 100 {
 			length := between(random, shortest, between(random, time.Second, longest))
-			f = fault{k.name, pick(random, k.targets), between(random, 0, c.span()-lead/2), length}
+			t, latest := pick(random, k.targets), c.span()-lead/2
+			if t.within > 0 {
+				latest = min(latest, c.timeOf(t.within))
+			}
+			f = fault{k.name, t, between(random, 0, latest), length}
 			if !slices.ContainsFunc(faults, f.collides) {
 				break
 			}
@@ -67,7 +72,7 @@ func (f fault) needs() []string {
 }
 
 // inflict carries out a schedule, and returns once every fault has been taken away.
-func inflict(ctx context.Context, faults []fault, now func() time.Duration, log io.Writer) error {
+func inflict(ctx context.Context, faults []fault, now func() time.Duration, log io.Writer, passed *atomic.Int64) error {
 	byTarget, busy := map[string][]fault{}, map[string]*sync.Mutex{}
 	for _, f := range faults {
 		byTarget[f.name] = append(byTarget[f.name], f)
@@ -95,6 +100,7 @@ func inflict(ctx context.Context, faults []fault, now func() time.Duration, log 
 				if err := carryOut(ctx, f); err != nil {
 					return fmt.Errorf("%s: %s: %w", f.name, f.kind, err)
 				}
+				passed.Add(1)
 			}
 			return nil
 		})

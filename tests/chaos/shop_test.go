@@ -45,6 +45,7 @@ type hearing struct {
 	moved         map[string]moved          // by order id
 	eventTypes    map[string]string         // of all Rondo's events, by id
 	news          map[string][]events.Event // about the orders that have a story, by order id, without repeats
+	announced     map[string][]announcement // the mails, by order id, without repeats
 }
 
 // moved holds the amounts of an order's PaymentCaptured and PaymentRefunded, or 0.
@@ -61,7 +62,7 @@ type outcome struct {
 func newShop(sys *system, t *trade) *shop {
 	s := &shop{sys: sys, orders: map[string]*purchase{}, feed: feed{copies: map[string]int{}}, hearing: hearing{
 		answered: map[string]bool{}, outcomes: map[string][]outcome{}, cancellations: map[string][]time.Time{}, moved: map[string]moved{},
-		eventTypes: map[string]string{}, news: map[string][]events.Event{},
+		eventTypes: map[string]string{}, news: map[string][]events.Event{}, announced: map[string][]announcement{},
 	}}
 	for _, p := range t.orders {
 		s.orders[p.OrderID] = p
@@ -170,7 +171,8 @@ func (s *shop) listen(ctx context.Context) error {
 type unreadableError struct{ error }
 
 var heardSubjects = []string{
-	"rondo.event.order.>", "rondo.event.inventory.>", "rondo.event.payment.>", "rondo.event.delivery.>", events.CancellationRequested{}.EventType(),
+	"rondo.event.order.>", "rondo.event.inventory.>", "rondo.event.payment.>", "rondo.event.delivery.>",
+	events.MailSent{}.EventType(), events.CancellationRequested{}.EventType(),
 }
 
 // caughtUp reports whether the shop has read the stream to its end.
@@ -304,6 +306,10 @@ func (s *shop) note(data events.Event, id, cause string, stored time.Time) {
 	case events.OrderCancelled:
 		// A cancellation of an order that has failed is a repeat, and gets no other answer.
 		s.answered["cancel-"+data.OrderID] = true
+	case events.MailSent:
+		if s.eventTypes[id] == "" {
+			s.announced[data.OrderID] = append(s.announced[data.OrderID], announcement{letter{data.Kind, data.ID}, data.MessageID, stored})
+		}
 	case events.PaymentCaptured:
 		s.moved[data.OrderID] = moved{captured: data.Amount, refunded: s.moved[data.OrderID].refunded}
 	case events.PaymentRefunded:
@@ -342,9 +348,22 @@ func (s *shop) ended() int {
 	return len(s.outcomes)
 }
 
+// unanswered returns the first of the inputs that has no answer, or nil.
+func (s *shop) unanswered(inputs []*input) *input {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(inputs, func(in *input) bool { return !s.answered[in.id] }); i >= 0 {
+		return inputs[i]
+	}
+	return nil
+}
+
 // heard returns a copy of what the shop knows.
 func (s *shop) heard() hearing {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return hearing{maps.Clone(s.answered), maps.Clone(s.outcomes), maps.Clone(s.cancellations), maps.Clone(s.moved), maps.Clone(s.eventTypes), maps.Clone(s.news)}
+	return hearing{
+		maps.Clone(s.answered), maps.Clone(s.outcomes), maps.Clone(s.cancellations), maps.Clone(s.moved),
+		maps.Clone(s.eventTypes), maps.Clone(s.news), maps.Clone(s.announced),
+	}
 }

@@ -45,6 +45,20 @@ func (r *run) summary(b *books, findings []finding) string {
 	for _, peak := range b.peakMemory {
 		met["MB in the largest replica"] = max(met["MB in the largest replica"], int(peak>>20))
 	}
+	runs, mails := tally{}, tally{}
+	for _, d := range b.dossiers {
+		runs[d.Ending()]++
+	}
+	for _, got := range b.mails {
+		mails[got.kind]++
+		met["answers of the mail server lost"] += got.unanswered
+		met["mails sent again after a yes"] += max(0, got.answered-1)
+	}
+	for sku := range r.trade.recounted {
+		if strings.HasPrefix(sku, "import-") {
+			met["counts in imports"]++
+		}
+	}
 	for _, f := range r.faults {
 		faults[f.kind]++
 	}
@@ -67,9 +81,10 @@ func (r *run) summary(b *books, findings []finding) string {
 		met["refunds"] += len(record.Refunds)
 		met["disputes"] += len(record.Disputes)
 	}
-	return fmt.Sprintf("seed %d: %d findings in %v, of which %v after the last fault\n%d orders\n%vtheir stories\n%v%d faults\n%von the way\n%v",
+	return fmt.Sprintf("seed %d: %d findings in %v, of which %v after the last fault\n%d orders\n%vtheir stories\n%v"+
+		"%d runs of a flow\n%v%d mails\n%v%d faults\n%von the way\n%vresident MB: the median of each tenth of the orders\n%s",
 		r.seed, len(findings), time.Since(r.began).Round(time.Second), time.Since(r.healed).Round(time.Second),
-		r.orders, orders, plots, len(r.faults), faults, met)
+		r.orders, orders, plots, len(b.dossiers), runs, len(b.mails), mails, len(r.faults), faults, met, memoryTable(b.footprints, r.orders))
 }
 
 // report fails the test with a few findings of each breach.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"path/filepath"
@@ -21,14 +22,21 @@ import (
 	"github.com/rondo-saga/rondo/internal/pinned"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 	"github.com/rondo-saga/rondo/tests/internal/rig"
+	"github.com/rondo-saga/rondo/tests/internal/trip"
 )
 
-const streamName = "RONDO"
+const (
+	streamName  = "RONDO"
+	callTimeout = 2 * time.Second
+)
+
+// beside are the services that run beside the saga's.
+var beside = []string{rig.Gateway, rig.Notification, rig.Flows}
 
 // quick shortens the waits after a fault. The deadline keeps its half hour, so
 // that it cannot rescue an order that is stuck.
 var quick = []string{
-	"RONDO_CALL_TIMEOUT=2s",
+	"RONDO_CALL_TIMEOUT=" + callTimeout.String(),
 	"RONDO_CALL_BACKOFF=100ms",
 	"RONDO_CALL_BACKOFF_MAX=2s",
 	"RONDO_REDELIVER_AFTER=5s",
@@ -53,6 +61,9 @@ type system struct {
 	webhooksLost atomic.Int64
 	webhooksOver atomic.Bool // from then on, all are lost
 
+	mail  *mailServer // these two are nil if only the saga runs
+	trips *trip.Shop
+
 	replicas []*process
 	links    []*link
 	readyz   []string
@@ -71,17 +82,19 @@ func startSystem(ctx context.Context, t *testing.T, c config) *system {
 	s := &system{databases: map[string]*pgxpool.Pool{}, dir: dir, brokerDir: filepath.Join(dir, "nats")}
 
 	var err error
-	s.postgres, err = devstack.StartPostgres(ctx, devstack.PostgresConfig{Dir: filepath.Join(dir, "postgres"), Port: rig.Port(t)})
+	s.postgres, err = devstack.StartPostgres(ctx, devstack.PostgresConfig{Dir: filepath.Join(dir, "postgres"), Port: lastingPort(t), Settings: []string{"shared_buffers=1GB"}})
 	must(t, err)
 	t.Cleanup(s.postgres.Kill)
 
 	brokerAddr := s.startBroker(t)
+	s.mail, s.trips = startMailServer(t), trip.NewShop(t, c.seed, c.runs(), callTimeout)
+	s.trips.Connect(s.js.Conn())
 	providers := freeAddr(t)
 	launch(t, "sandbox", nil, rondo, "serve", "sandbox", "--http-addr", providers, "--sandbox-dir", filepath.Join(dir, "sandbox"))
 	s.sandboxURL = "http://" + providers
 	s.sandbox, s.readyz = sandbox.NewClient(s.sandboxURL), []string{s.sandboxURL + "/readyz"}
 
-	for _, service := range append(slices.Clone(rig.Services), rig.Gateway) {
+	for _, service := range slices.Concat(rig.Services, beside) {
 		database, err := s.postgres.CreateDatabase(ctx, service)
 		must(t, err)
 		pool, err := pgxpool.New(ctx, database)
@@ -95,7 +108,7 @@ func startSystem(ctx context.Context, t *testing.T, c config) *system {
 				s.links = append(s.links, l)
 				return l.Listen
 			}
-			addr := freeAddr(t)
+			addr, env := freeAddr(t), slices.Clone(quick)
 			args := []string{
 				rondo, "serve", service, "--http-addr", addr,
 				"--nats-url", "nats://" + via("broker", brokerAddr),
@@ -105,6 +118,11 @@ func startSystem(ctx context.Context, t *testing.T, c config) *system {
 			case rig.Gateway:
 				args = append(args, "--stripe-webhook-secret", rig.StripeWebhookSecret)
 				s.gateways = append(s.gateways, "http://"+addr)
+			case rig.Notification:
+				args = append(args, "--smtp-url", "smtp://"+s.mail.addr, "--mail-from", "shop"+mailDomain, "--mail-concurrency", "8")
+			case rig.Flows:
+				args = append(args, "--flows-dir", trip.Dir)
+				env = append(env, "WORKER=http://"+via("workers", strings.TrimPrefix(s.trips.Workers.URL, "http://")))
 			case rig.Inventory:
 				if c.shipmentsReported {
 					args = append(args, "--shipments", "reported")
@@ -114,7 +132,7 @@ func startSystem(ctx context.Context, t *testing.T, c config) *system {
 			case rig.Delivery:
 				args = append(args, "--carrier-url", "http://"+via("carrier", providers), "--carrier-key", "carrier_test_chaos")
 			}
-			s.replicas = append(s.replicas, launch(t, name, quick, args...))
+			s.replicas = append(s.replicas, launch(t, name, env, args...))
 			s.readyz = append(s.readyz, "http://"+addr+"/readyz")
 		}
 	}
@@ -127,7 +145,7 @@ func (s *system) consumerNames() []string {
 	if len(s.gateways) == 0 {
 		return rig.Consumers
 	}
-	return append(slices.Clone(rig.Consumers), rig.Gateway)
+	return slices.Concat(rig.Consumers, beside)
 }
 
 func (s *system) startBroker(t *testing.T) (addr string) {
@@ -176,12 +194,34 @@ func do(request *http.Request) error {
 
 func freeAddr(t *testing.T) string {
 	t.Helper()
-	return fmt.Sprintf("127.0.0.1:%d", rig.Port(t))
+	return fmt.Sprintf("127.0.0.1:%d", lastingPort(t))
 }
+
+// These ports lie between the rig's and the ephemeral ones, so that no other test takes one while a fault keeps it closed.
+const firstPort, portCount = 30_000, 2768
+
+var portOffset = rand.IntN(portCount)
+
+func lastingPort(t *testing.T) int {
+	t.Helper()
+	for range portCount {
+		portOffset++
+		port := firstPort + portOffset%portCount
+		if listener, err := devstack.Listen(port); err == nil {
+			must(t, listener.Close())
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return 0
+}
+
+// patience bounds a wait that grows with the run, such as for a service that reads the stream again.
+const patience = 10 * time.Minute
 
 // retry repeats try until it succeeds, and returns its last error if it never does.
 func retry(ctx context.Context, try func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*rig.Patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
 		if err := try(ctx); err == nil || !sleep(ctx, 100*time.Millisecond) {

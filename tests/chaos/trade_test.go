@@ -131,6 +131,9 @@ func newTrade(c config) *trade {
 			t.inputs = append(t.inputs, t.receive(at, pick(random, scarce), 1+random.Int64N(3), "stock-"+p.OrderID))
 		}
 	}
+	for n := 0; !c.checkoutOnly && n*importEvery < c.orders; n++ {
+		t.importStock(random, n, c.timeOf(n*importEvery+random.IntN(min(importEvery, c.orders-n*importEvery)/2+1)))
+	}
 	slices.SortStableFunc(t.inputs, func(a, b *input) int { return cmp.Compare(a.at, b.at) })
 	return t
 }
@@ -175,6 +178,24 @@ func (t *trade) recount(random *rand.Rand, sku string, from, end time.Duration) 
 	}
 }
 
+// An import is long enough for orders to go ahead of it, though two replicas share it.
+const importEvery, importSize = 2000, 400
+
+func importedSKU(n, line int) string { return fmt.Sprint("import-", n, "-", line) }
+
+// importStock adds the nth burst: receipts of what the orders are buying, and counts of new SKUs.
+func (t *trade) importStock(random *rand.Rand, n int, at time.Duration) {
+	for line := range importSize {
+		id := importedSKU(n, line)
+		if line%2 == 0 {
+			t.inputs = append(t.inputs, t.receive(at, pick(random, plentiful), 1+random.Int64N(9), id))
+			continue
+		}
+		in := &input{id: id, at: at, event: events.StockCounted{SKU: id, OnHand: 1 + random.Int64N(1000)}}
+		t.inputs, t.recounted[id] = append(t.inputs, in), []*input{in}
+	}
+}
+
 func (t *trade) receive(at time.Duration, sku string, quantity int64, id string) *input {
 	t.stocked[sku] += quantity
 	return &input{id: id, at: at, event: events.StockReceived{SKU: sku, Quantity: quantity}}
@@ -184,7 +205,7 @@ func newPurchase(random *rand.Rand, id string) *purchase {
 	p := &purchase{
 		Order: events.Order{
 			OrderID: id, Currency: pick(random, []string{"JPY", "USD"}),
-			Customer:        events.Customer{ID: "c-" + id, Email: "customer@example.com"},
+			Customer:        events.Customer{ID: "c-" + id, Email: id + mailDomain},
 			Payment:         events.Payment{Method: sandbox.MethodVisa},
 			ShippingAddress: events.Address{Name: "Test Customer", Line1: "1-1", City: "大阪市", PostalCode: "530-0001", Country: "JP"},
 		},
