@@ -144,7 +144,7 @@ func (c *committer) commit(ctx context.Context, batch []*entry) {
 func (c *committer) transact(ctx context.Context, batch []*entry) (tx *Tx, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), database.Timeout)
 	defer cancel()
-	tx, err = c.node.begin(ctx)
+	tx, err = c.node.begin(ctx, len(batch), c.lockWait)
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +156,6 @@ func (c *committer) transact(ctx context.Context, batch []*entry) (tx *Tx, err e
 		tx.end(ctx, err == nil)
 	}()
 
-	tx.bound(len(batch), c.lockWait)
 	tx.ahead = c.waiting.keylessBefore(batch[0])
 	messages := make([]Message, len(batch))
 	for i, e := range batch {

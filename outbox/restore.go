@@ -163,7 +163,7 @@ func (s restoredService) Recall(ctx context.Context) (total int, _ error) {
 func (s restoredService) recallBatch(ctx context.Context, limit *batchLimit) (_ int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, database.Timeout)
 	defer cancel()
-	tx, err := s.node.begin(ctx)
+	tx, err := s.node.begin(ctx, int(*limit), 0)
 	if err != nil {
 		return 0, err
 	}
@@ -176,7 +176,6 @@ func (s restoredService) recallBatch(ctx context.Context, limit *batchLimit) (_ 
 		}
 	}()
 
-	tx.bound(int(*limit), 0)
 	batch, err := restore.TakeRecalled(ctx, tx, int(*limit))
 	if err != nil {
 		return 0, err

@@ -43,26 +43,20 @@ type Tx struct {
 	inDoubt bool            // the commit was sent, and may have happened although it failed
 }
 
-func (n *Node) begin(ctx context.Context) (*Tx, error) {
+// begin starts the transaction of some messages. A lockWait of 0 is as long as a statement may take.
+func (n *Node) begin(ctx context.Context, messages int, lockWait time.Duration) (*Tx, error) {
 	conn, err := n.cfg.DB.Acquire(ctx)
 	if err != nil {
 		return nil, outageError{err}
 	}
-	tx := &Tx{node: n, conn: conn, queued: &pgx.Batch{}, began: time.Now()}
-	tx.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-	tx.Queue(database.ConfigureTx)
-	return tx, nil
-}
-
-// bound sets how much the transaction may do, and how long it waits for a lock. 0 is as long as a statement may take.
-func (tx *Tx) bound(messages int, lockWait time.Duration) {
-	tx.divisible = messages > 1
+	tx := &Tx{node: n, conn: conn, queued: &pgx.Batch{}, began: time.Now(), divisible: messages > 1}
 	statementTime := database.Timeout
 	if tx.divisible {
 		statementTime = database.SlowBatch
 	}
-	tx.Queue(`SELECT set_config('lock_timeout', $1::bigint::text, true), set_config('statement_timeout', $2::bigint::text, true)`,
-		lockWait.Milliseconds(), statementTime.Milliseconds())
+	tx.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	tx.Queue(database.ConfigureTxWithin, lockWait.Milliseconds(), statementTime.Milliseconds())
+	return tx, nil
 }
 
 // Queue adds a statement, which runs at the next [Tx.Flush] or with the commit.

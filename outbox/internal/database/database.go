@@ -28,9 +28,15 @@ const (
 // ConfigureTx begins each transaction. The timeouts make a frozen replica let go
 // of its locks. The planner's settings keep a statement that was prepared on an
 // empty table from scanning that table once it has grown.
-const ConfigureTx = `
+const ConfigureTx = configure + `, set_config('statement_timeout', '10s', true)`
+
+// ConfigureTxWithin is [ConfigureTx] with the wait for a lock ($1) and the time of a statement ($2) in milliseconds.
+const ConfigureTxWithin = configure + `,
+	       set_config('lock_timeout', $1::bigint::text, true),
+	       set_config('statement_timeout', $2::bigint::text, true)`
+
+const configure = `
 	SELECT set_config('idle_in_transaction_session_timeout', '5s', true),
-	       set_config('statement_timeout', '10s', true),
 	       set_config('enable_seqscan', 'off', true),
 	       set_config('plan_cache_mode', 'force_generic_plan', true),
 	       set_config('jit', 'off', true)`
