@@ -17,7 +17,7 @@ type column struct {
 	sqlType string
 	// reference is set if a copy of the field may share memory with it.
 	reference bool
-	// array gathers the field from a slice of structs, as an argument for unnest.
+	// array gathers the field from a slice of pointers to structs, as an argument for unnest.
 	array func(rows reflect.Value, field int) (any, error)
 	// target returns what to scan the field through.
 	target func(field reflect.Value) any
@@ -85,7 +85,7 @@ func gather[V any](value func(reflect.Value) (V, error)) func(reflect.Value, int
 	return func(rows reflect.Value, field int) (_ any, err error) {
 		array := make(pgtype.FlatArray[V], rows.Len())
 		for i := range array {
-			if array[i], err = value(rows.Index(i).Field(field)); err != nil {
+			if array[i], err = value(rows.Index(i).Elem().Field(field)); err != nil {
 				return nil, err
 			}
 		}

@@ -10,8 +10,8 @@ import (
 // reads as the zero T, and a row that becomes zero is deleted. The zero Rows is empty.
 type Rows[T any] struct {
 	current map[string]*T
-	stored  map[string]T
-	shared  bool // locked by row, so never deleted: a waiter would be left with no lock
+	stored  map[string]*T // as they were loaded; never changed
+	shared  bool          // locked by row, so never deleted: a waiter would be left with no lock
 }
 
 // Get returns the row of a key, to read or to change.
@@ -22,7 +22,9 @@ func (r *Rows[T]) Get(key string) *T {
 			r.current = map[string]*T{}
 		}
 		row = new(T)
-		*row = r.stored[key]
+		if stored := r.stored[key]; stored != nil {
+			*row = *stored
+		}
 		r.current[key] = row
 	}
 	return row

@@ -1,6 +1,7 @@
 package saga
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -62,7 +63,7 @@ func (t *Table[T]) Get(ctx context.Context, db *pgxpool.Pool, key string) (T, er
 	var rows Rows[T]
 	found, _ := db.Query(ctx, t.selectRows, []string{key}) // scan reports the error
 	err := t.scan(found, &rows)
-	return rows.stored[key], err
+	return *rows.Get(key), err
 }
 
 // Load reads the rows of the messages' keys.
@@ -80,7 +81,7 @@ func (t *Table[T]) LoadShared(ctx context.Context, tx *outbox.Tx, keys, create [
 	}
 	tx.Uses(t.name, keys)
 	if len(create) > 0 {
-		if err := t.queueWrite(tx, t.insertBlank, create, make([]T, len(create))); err != nil {
+		if err := t.queueWrite(tx, t.insertBlank, create, slices.Repeat([]*T{new(T)}, len(create))); err != nil {
 			return nil, err
 		}
 	}
@@ -92,14 +93,15 @@ func (t *Table[T]) LoadShared(ctx context.Context, tx *outbox.Tx, keys, create [
 // Save queues the writing of the rows that have changed.
 func (t *Table[T]) Save(tx *outbox.Tx, rows *Rows[T]) error {
 	var keys, emptied []string
-	var changed []T
+	var changed []*T
+	noRow := new(T)
 	for key, row := range rows.current {
-		switch stored := rows.stored[key]; {
-		case reflect.DeepEqual(row, &stored):
+		switch stored := cmp.Or(rows.stored[key], noRow); {
+		case reflect.DeepEqual(row, stored):
 		case isZero(row) && !rows.shared:
 			emptied = append(emptied, key)
 		default:
-			keys, changed = append(keys, key), append(changed, *row)
+			keys, changed = append(keys, key), append(changed, row)
 		}
 	}
 	if len(emptied) > 0 {
@@ -111,7 +113,7 @@ func (t *Table[T]) Save(tx *outbox.Tx, rows *Rows[T]) error {
 	return t.queueWrite(tx, t.upsertRows, keys, changed)
 }
 
-func (t *Table[T]) queueWrite(tx *outbox.Tx, sql string, keys []string, rows []T) error {
+func (t *Table[T]) queueWrite(tx *outbox.Tx, sql string, keys []string, rows []*T) error {
 	arguments := []any{keys}
 	for _, c := range t.columns {
 		array, err := c.array(reflect.ValueOf(rows), c.field)
@@ -139,9 +141,9 @@ func (t *Table[T]) scan(found pgx.Rows, into *Rows[T]) error {
 		targets = append(targets, c.target(reflect.ValueOf(&row).Elem().Field(c.field)))
 	}
 	hasReferences := slices.ContainsFunc(t.columns, func(c column) bool { return c.reference })
-	into.stored, into.current = map[string]T{}, map[string]*T{}
+	into.stored, into.current = map[string]*T{}, map[string]*T{}
 	_, err := pgx.ForEachRow(found, targets, func() error {
-		into.stored[key], row = row, zero
+		into.stored[key], row = new(row), zero
 		if !hasReferences {
 			return nil
 		}
