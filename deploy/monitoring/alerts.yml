@@ -1,5 +1,8 @@
-# Each alert has an entry in docs/runbook.md and a test in alerts_test.yml.
-# Alertmanager's files say which alert holds back which, so that one cause is told once.
+# Each alert has an entry in docs/runbook.md and a test in alerts_test.yml. causes_test.yml tests them together.
+#
+# One cause fires one alert. So a rule ends with `unless` the alert that already tells of its
+# cause, and waits longer than that one does. Orders are stuck after 7 minutes, which is why
+# the warnings that can lie behind that wait for 10. A warning never holds back a critical alert.
 #
 # Every replica reports the whole of a gauge that is read from a database or the
 # broker, hence max. Such a gauge is absent while it cannot be read, and
@@ -29,8 +32,14 @@ groups:
           summary: "No replica of {{ $labels.service }} is ready."
           runbook: docs/runbook.md#rondoservicenotready
 
+      - record: rondo:service_out
+        expr: group by (service) (ALERTS{alertstate="firing", alertname=~"RondoServiceDown|RondoServiceNotReady"})
+
+      - record: rondo:saga_out
+        expr: group(rondo:service_out{service=~"order|inventory|payment|delivery"})
+
       - alert: RondoReplicaUnhealthy
-        expr: max by (service, instance) (up{job="rondo"} == 0 or rondo_service_ready == 0)
+        expr: max by (service, instance) (up{job="rondo"} == 0 or rondo_service_ready == 0) unless on (service) rondo:service_out
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -57,44 +66,67 @@ groups:
           summary: "{{ $labels.service }} cannot {{ $labels.call }} for {{ $value }} order(s)."
           runbook: docs/runbook.md#rondocompensationfailed
 
-      - alert: RondoReviewOpen
-        expr: max by (service, call) (last_over_time(rondo_saga_open_reviews{call!~"void|refund|cancel"}[1m])) > 0
-        for: 15m
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.service }} has {{ $value }} review(s) of {{ $labels.call }} open."
-          runbook: docs/runbook.md#rondoreviewopen
-
-      # No fault, but a low balance needs a person. After three days it becomes a review.
-      - alert: RondoRefundPending
-        expr: max by (service) (last_over_time(rondo_saga_pending_calls{call="refund"}[1m])) > 0
-        for: 1h
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $value }} refund(s) wait at Stripe."
-          runbook: docs/runbook.md#rondorefundpending
-
       - alert: RondoOrdersStuck
-        expr: max by (status) (last_over_time(rondo_order_stuck_orders[1m])) > 0
+        expr: |
+          (max by (status) (last_over_time(rondo_order_stuck_orders{status!="cancelling"}[1m]))
+            or (max by (status) (last_over_time(rondo_order_stuck_orders{status="cancelling"}[1m]))
+              unless on () ALERTS{alertstate="firing", alertname="RondoCompensationFailed"})) > 0
+          unless on () rondo:saga_out
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "{{ $value }} {{ $labels.status }} order(s) make no progress."
           runbook: docs/runbook.md#rondoordersstuck
 
+      # Somebody has been paged because orders stand still.
+      - record: rondo:orders_waiting
+        expr: group(rondo:saga_out or ALERTS{alertstate="firing", alertname="RondoOrdersStuck"})
+
+      - alert: RondoReviewOpen
+        expr: |
+          max by (service, call) (last_over_time(rondo_saga_open_reviews{call!~"void|refund|cancel"}[1m])) > 0
+          unless on () rondo:orders_waiting
+          unless on (service) ALERTS{alertstate="firing", alertname="RondoProviderFailing"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} has {{ $value }} review(s) of {{ $labels.call }} open."
+          runbook: docs/runbook.md#rondoreviewopen
+
+      # No fault, but a low balance needs a person. An undone order stays open meanwhile, so its refund
+      # is told after an hour, and becomes a review after three days. Any other has a day to settle.
+      - alert: RondoRefundPending
+        expr: |
+          group by (service) (last_over_time(rondo_payment_pending_refund_age_seconds[1m]) > 86400
+            or (last_over_time(rondo_saga_pending_calls{call="refund"}[1m]) > 0
+              unless on (call) ALERTS{alertstate="firing", alertname="RondoCompensationFailed"}))
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: A customer waits for a refund that is pending at Stripe.
+          runbook: docs/runbook.md#rondorefundpending
+
+      # Orders that an outage has held up are cancelled as it ends, which is no news.
       - alert: RondoDeadlinesMissed
-        expr: sum(increase(rondo_order_outcomes_total{reason="deadline"}[15m])) > 0
+        expr: |
+          sum(increase(rondo_order_outcomes_total{reason="deadline"}[15m])) > 0
+          unless on () last_over_time(rondo:orders_waiting[20m])
+          unless on () last_over_time(ALERTS{alertstate="firing", alertname=~"RondoOrdersFailing|RondoCompensationFailed"}[20m])
+        for: 7m
         labels: {severity: warning}
         annotations:
           summary: Orders were cancelled because they took too long.
           runbook: docs/runbook.md#rondodeadlinesmissed
 
+      # The mail server has alerts of its own.
       - alert: RondoProviderFailing
         expr: |
-          sum by (service) (increase(rondo_saga_calls_total{result=~"unknown|throttled"}[5m])) >= 5
+          sum by (service) (increase(rondo_saga_calls_total{result=~"unknown|throttled", service!="notification"}[5m])) >= 5
           and sum by (service) (rate(rondo_saga_calls_total{result=~"unknown|throttled"}[5m]))
             > 0.25 * sum by (service) (rate(rondo_saga_calls_total[5m]))
-        for: 5m
+          unless on () (rondo:orders_waiting or ALERTS{alertstate="firing", alertname="RondoOrdersFailing"})
+          unless on (service) ALERTS{alertstate="firing", alertname="RondoCompensationFailed"}
+        for: 10m
         labels: {severity: warning}
         annotations:
           summary: "Over a quarter of the calls of {{ $labels.service }} get no result."
@@ -111,6 +143,8 @@ groups:
         expr: |
           rondo:failed_orders:increase5m >= 5
           and rondo:failed_orders:increase5m > 0.25 * (rondo:failed_orders:increase5m + sum(increase(rondo_order_outcomes_total{outcome="completed"}[5m])))
+          unless on () rondo:saga_out
+          unless on () (sum(increase(rondo_order_outcomes_total{reason="deadline"}[5m])) > 0 and last_over_time(rondo:orders_waiting[10m]))
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -129,47 +163,44 @@ groups:
 
       # In a quieter shop, such a gap is chance.
       - alert: RondoOrdersStopped
-        expr: sum(increase(rondo_order_requests_total[15m])) == 0 and sum(increase(rondo_order_requests_total[2h])) >= 100
+        expr: |
+          sum(increase(rondo_order_requests_total[15m])) == 0 and sum(increase(rondo_order_requests_total[2h])) >= 100
+          unless on () last_over_time(rondo:service_out{service=~"order|gateway"}[15m])
         labels: {severity: critical}
         annotations:
           summary: No order has arrived for 15 minutes.
           runbook: docs/runbook.md#rondoordersstopped
 
       - alert: RondoDisputeOpen
-        expr: max(last_over_time(rondo_payment_open_disputes[1m])) > 0
+        expr: max(last_over_time(rondo_reconcile_open_cases_by_kind{kind="disputed"}[1m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} dispute(s) wait for an answer."
           runbook: docs/runbook.md#rondodisputeopen
 
+      # A short pick turns missing units into a case, and the alert lasts until that is closed.
       - alert: RondoStockMissing
-        expr: max(last_over_time(rondo_inventory_missing_units[1m])) > 0
+        expr: |
+          group(max_over_time(rondo_inventory_missing_units[1m]) > 0
+            or max_over_time(rondo_reconcile_open_cases_by_kind{kind="shipment_short"}[1m]) > 0)
         labels: {severity: warning}
         annotations:
-          summary: "The shelf lacks {{ $value }} unit(s) that customers have ordered."
+          summary: The shelf lacks units that customers have ordered.
           runbook: docs/runbook.md#rondostockmissing
 
   - name: rondo-messages
     rules:
       - alert: RondoDeadLetters
-        expr: max by (service) (last_over_time(rondo_outbox_open_dead_letters[1m])) > 0
-        for: 1m
+        expr: max by (service) (last_over_time(rondo_outbox_open_dead_letters[1m])) > 0 unless on () rondo:orders_waiting
+        for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.service }} has {{ $value }} dead letter(s) open."
           runbook: docs/runbook.md#rondodeadletters
 
-      - alert: RondoOutboxDelayed
-        expr: max by (service) (rondo_outbox_unsent_age_seconds) > 60
-        for: 1m
-        labels: {severity: critical}
-        annotations:
-          summary: "Events of {{ $labels.service }} do not reach the broker."
-          runbook: docs/runbook.md#rondooutboxdelayed
-
       - alert: RondoMessagesWaiting
-        expr: sum by (service) (rondo_outbox_waiting_messages) > 0
-        for: 5m
+        expr: sum by (service) (rondo_outbox_waiting_messages) > 0 unless on () rondo:orders_waiting unless on (service) rondo:service_out
+        for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} message(s) of {{ $labels.service }} wait for a lock."
@@ -186,10 +217,13 @@ groups:
       # Far behind, or behind at all and committing nothing.
       - alert: RondoConsumerBehind
         expr: |
-          max by (service, consumer) (rondo_outbox_consumer_lag_messages) > 1000
-          or (max by (service, consumer) (rondo_outbox_consumer_lag_messages) > 0
-            and on (service) sum by (service) (rate(rondo_outbox_batch_messages_count[3m])) == 0)
-        for: 5m
+          (max by (service, consumer) (rondo_outbox_consumer_lag_messages) > 1000
+            or (max by (service, consumer) (rondo_outbox_consumer_lag_messages) > 0
+              and on (service) sum by (service) (rate(rondo_outbox_batch_messages_count[3m])) == 0))
+          unless on () rondo:orders_waiting
+          unless on (service) (rondo:service_out or ALERTS{alertstate="firing", alertname="RondoMessagesWaiting"})
+          unless on (consumer) (rondo_outbox_consumer_lag_messages{consumer="order-intake"} and on () ALERTS{alertstate="firing", alertname="RondoProviderFailing"})
+        for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.consumer }} is {{ $value }} message(s) behind."
@@ -208,7 +242,8 @@ groups:
   - name: rondo-mail
     rules:
       - alert: RondoMailDelayed
-        expr: max(last_over_time(rondo_mail_unsent_age_seconds[1m])) > 900
+        expr: max(last_over_time(rondo_mail_unsent_age_seconds[1m])) > 900 unless on () rondo:service_out{service="notification"}
+        for: 2m
         labels: {severity: warning}
         annotations:
           summary: The mail server has not taken a mail for over 15 minutes.
@@ -219,6 +254,7 @@ groups:
         expr: |
           group by (reason) (increase(rondo_mail_failed_total[15m]) > 0
             or (rondo_mail_failed_total > 0 unless rondo_mail_failed_total offset 15m))
+          unless on (reason) (rondo_mail_failed_total{reason="given_up"} and on () ALERTS{alertstate="firing", alertname="RondoMailDelayed"})
         labels: {severity: warning}
         annotations:
           summary: "A customer's mail will not be sent: {{ $labels.reason }}."
@@ -227,7 +263,8 @@ groups:
   - name: rondo-gateway
     rules:
       - alert: RondoWebhookBehind
-        expr: max by (webhook) (last_over_time(rondo_webhook_backlog_age_seconds[1m])) > 600
+        expr: max by (webhook) (last_over_time(rondo_webhook_backlog_age_seconds[1m])) > 600 unless on () rondo:service_out{service="gateway"}
+        for: 2m
         labels: {severity: warning}
         annotations:
           summary: "The receiver of webhook {{ $labels.webhook }} has not taken an event for over 10 minutes."
@@ -235,19 +272,21 @@ groups:
 
   - name: rondo-reconciliation
     rules:
-      # A dispute has its own alert, so its case is taken off.
+      # Disputes and short picks have alerts of their own.
       - alert: RondoCaseOpen
         expr: |
-          (max by (service) (last_over_time(rondo_reconcile_open_cases[1m])) - max by (service) (last_over_time(rondo_payment_open_disputes[1m]))
-            or max by (service) (last_over_time(rondo_reconcile_open_cases[1m]))) > 0
-        for: 1m
+          max by (service, kind) (last_over_time(rondo_reconcile_open_cases_by_kind{kind!~"disputed|shipment_short|order_stalled"}[1m])
+            or (last_over_time(rondo_reconcile_open_cases_by_kind{kind="order_stalled"}[1m]) unless on () rondo:orders_waiting)) > 0
+        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.service }} has {{ $value }} case(s) open."
+          summary: "{{ $labels.service }} has {{ $value }} case(s) of {{ $labels.kind }} open."
           runbook: docs/runbook.md#rondocaseopen
 
       - alert: RondoReconciliationOverdue
-        expr: max by (service) (last_over_time(rondo_reconcile_age_seconds[1m])) > 2 * max by (service) (rondo_reconcile_interval_seconds) + 3600
+        expr: |
+          max by (service) (last_over_time(rondo_reconcile_age_seconds[1m])) > 2 * max by (service) (rondo_reconcile_interval_seconds) + 3600
+          unless on () rondo:orders_waiting
         for: 15m
         labels: {severity: warning}
         annotations:

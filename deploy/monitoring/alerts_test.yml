@@ -1,6 +1,7 @@
 # promtool test rules deploy/monitoring/alerts_test.yml
-# The samples of a series are a minute apart.
+# The samples of a series are a minute apart. A test needs the four services if their absence would hold its alert back.
 rule_files: [alerts.yml]
+group_eval_order: [rondo-services, rondo-orders, rondo-business, rondo-messages, rondo-mail, rondo-gateway, rondo-reconciliation]
 
 tests:
   - name: a service is down when its last replica goes, or if it never came
@@ -40,6 +41,7 @@ tests:
       - {series: 'rondo_service_ready{service="order", instance="b"}', values: 0x20}
       - {series: 'rondo_service_ready{service="payment", instance="c"}', values: 1x9 0x10}
       - {series: 'up{job="rondo", service="delivery", instance="d"}', values: 0x20}
+      - {series: 'rondo_service_ready{service="delivery", instance="f"}', values: 1x20}
       - {series: 'up{job="other", instance="e"}', values: 0x20}
     alert_rule_test:
       - {alertname: RondoServiceNotReady, eval_time: 11m, exp_alerts: []}
@@ -85,6 +87,10 @@ tests:
   - name: a failed compensation pages at once, counted once, and another review has time to close
     interval: 1m
     input_series:
+      - &order {series: 'rondo_service_ready{service="order"}', values: 1x70}
+      - &inventory {series: 'rondo_service_ready{service="inventory"}', values: 1x70}
+      - &payment {series: 'rondo_service_ready{service="payment"}', values: 1x70}
+      - &delivery {series: 'rondo_service_ready{service="delivery"}', values: 1x70}
       - {series: 'rondo_saga_open_reviews{service="payment", call="refund", instance="a"}', values: 0 0 2x20 0x5}
       - {series: 'rondo_saga_open_reviews{service="payment", call="refund", instance="b"}', values: 0 0 2x20 0x5}
       - {series: 'rondo_saga_open_reviews{service="payment", call="void", instance="a"}', values: 0x30}
@@ -112,6 +118,10 @@ tests:
   - name: a pending refund, and a provider that only throttles
     interval: 1m
     input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
       - {series: 'rondo_saga_pending_calls{service="payment",call="refund"}', values: 2x70}
       - {series: 'rondo_saga_calls_total{service="delivery",call="book",result="throttled"}', values: 0+60x70}
     alert_rule_test:
@@ -121,10 +131,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, service: payment}
             exp_annotations:
-              summary: 2 refund(s) wait at Stripe.
+              summary: A customer waits for a refund that is pending at Stripe.
               runbook: docs/runbook.md#rondorefundpending
       - alertname: RondoProviderFailing
-        eval_time: 10m
+        eval_time: 12m
         exp_alerts:
           - exp_labels: {severity: warning, service: delivery}
             exp_annotations:
@@ -134,6 +144,10 @@ tests:
   - name: stuck orders
     interval: 1m
     input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
       - {series: 'rondo_order_stuck_orders{status="completed"}', values: 0 3x10}
       - {series: 'rondo_order_stuck_orders{status="pending"}', values: 0 1 0x10}
     alert_rule_test:
@@ -149,12 +163,16 @@ tests:
   - name: a missed deadline is trouble, and a decline is not
     interval: 1m
     input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
       - {series: 'rondo_order_outcomes_total{outcome="cancelled", reason="deadline"}', values: 0x5 1x30}
       - {series: 'rondo_order_outcomes_total{outcome="cancelled", reason="card_declined"}', values: 0+9x35}
     alert_rule_test:
-      - {alertname: RondoDeadlinesMissed, eval_time: 5m, exp_alerts: []}
+      - {alertname: RondoDeadlinesMissed, eval_time: 12m, exp_alerts: []}
       - alertname: RondoDeadlinesMissed
-        eval_time: 6m
+        eval_time: 13m
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
@@ -165,11 +183,15 @@ tests:
   - name: a provider fails when many calls, and a large share, get no result
     interval: 1m
     input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
       - {series: 'rondo_saga_calls_total{service="payment", result="unknown"}', values: 0+10x20}
       - {series: 'rondo_saga_calls_total{service="payment", result="done"}', values: 0+10x20}
       - {series: 'rondo_saga_calls_total{service="delivery", result="unknown"}', values: 0+10x20}
       - {series: 'rondo_saga_calls_total{service="delivery", result="refused"}', values: 0+100x20}
-      - {series: 'rondo_saga_calls_total{service="notification", result="unknown"}', values: 0+0.2x20}
+      - {series: 'rondo_saga_calls_total{service="flows", result="unknown"}', values: 0+0.2x20}
     alert_rule_test:
       - {alertname: RondoProviderFailing, eval_time: 4m, exp_alerts: []}
       - alertname: RondoProviderFailing
@@ -183,42 +205,35 @@ tests:
   - name: dead letters
     interval: 1m
     input_series:
-      - {series: 'rondo_outbox_open_dead_letters{service="order"}', values: 0 0 1x5 0x5}
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
+      - {series: 'rondo_outbox_open_dead_letters{service="order"}', values: 0 0 1x15 0x5}
     alert_rule_test:
-      - {alertname: RondoDeadLetters, eval_time: 1m, exp_alerts: []}
+      - {alertname: RondoDeadLetters, eval_time: 11m, exp_alerts: []}
       - alertname: RondoDeadLetters
-        eval_time: 3m
+        eval_time: 12m
         exp_alerts:
           - exp_labels: {severity: warning, service: order}
             exp_annotations:
               summary: order has 1 dead letter(s) open.
               runbook: docs/runbook.md#rondodeadletters
-      - {alertname: RondoDeadLetters, eval_time: 9m, exp_alerts: []}
-
-  - name: an old outbox
-    interval: 1m
-    input_series:
-      - {series: 'rondo_outbox_unsent_age_seconds{service="order"}', values: 0+60x10}
-      - {series: 'rondo_outbox_unsent_age_seconds{service="payment"}', values: 3x10}
-    alert_rule_test:
-      - {alertname: RondoOutboxDelayed, eval_time: 2m, exp_alerts: []}
-      - alertname: RondoOutboxDelayed
-        eval_time: 3m
-        exp_alerts:
-          - exp_labels: {severity: critical, service: order}
-            exp_annotations:
-              summary: Events of order do not reach the broker.
-              runbook: docs/runbook.md#rondooutboxdelayed
+      - {alertname: RondoDeadLetters, eval_time: 20m, exp_alerts: []}
 
   - name: messages wait for a lock, and not just for a moment
     interval: 1m
     input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
       - {series: 'rondo_outbox_waiting_messages{service="inventory"}', values: 3x10}
-      - {series: 'rondo_outbox_waiting_messages{service="order"}', values: 1 1 0 1 1 0 1}
+      - {series: 'rondo_outbox_waiting_messages{service="order"}', values: 1x4 0 1x4}
     alert_rule_test:
-      - {alertname: RondoMessagesWaiting, eval_time: 4m, exp_alerts: []}
+      - {alertname: RondoMessagesWaiting, eval_time: 9m, exp_alerts: []}
       - alertname: RondoMessagesWaiting
-        eval_time: 6m
+        eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: warning, service: inventory}
             exp_annotations:
@@ -248,17 +263,21 @@ tests:
   - name: a consumer is far behind or stands still, and is not merely busy or idle
     interval: 1m
     input_series:
-      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order-intake"}', values: 5000x10}
-      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order"}', values: 200x10}
-      - {series: 'rondo_outbox_batch_messages_count{service="order"}', values: 0+500x10}
-      - {series: 'rondo_outbox_consumer_lag_messages{service="payment", consumer="payment"}', values: 3x10}
-      - {series: 'rondo_outbox_batch_messages_count{service="payment"}', values: 7x10}
-      - {series: 'rondo_outbox_consumer_lag_messages{service="delivery", consumer="delivery"}', values: 0x10}
-      - {series: 'rondo_outbox_batch_messages_count{service="delivery"}', values: 7x10}
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
+      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order-intake"}', values: 5000x20}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order"}', values: 200x20}
+      - {series: 'rondo_outbox_batch_messages_count{service="order"}', values: 0+500x20}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="payment", consumer="payment"}', values: 3x20}
+      - {series: 'rondo_outbox_batch_messages_count{service="payment"}', values: 7x20}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="delivery", consumer="delivery"}', values: 0x20}
+      - {series: 'rondo_outbox_batch_messages_count{service="delivery"}', values: 7x20}
     alert_rule_test:
-      - {alertname: RondoConsumerBehind, eval_time: 4m, exp_alerts: []}
+      - {alertname: RondoConsumerBehind, eval_time: 14m, exp_alerts: []}
       - alertname: RondoConsumerBehind
-        eval_time: 8m
+        eval_time: 18m
         exp_alerts:
           - exp_labels: {severity: warning, service: order, consumer: order-intake}
             exp_annotations:
@@ -296,17 +315,17 @@ tests:
   - name: a case that is closed after a while
     interval: 1m
     input_series:
-      - {series: 'rondo_reconcile_open_cases{service="payment"}', values: 0 0 2x5 0x5}
+      - {series: 'rondo_reconcile_open_cases_by_kind{service="payment", kind="still_held"}', values: 0 0 2x15 0x5}
     alert_rule_test:
-      - {alertname: RondoCaseOpen, eval_time: 1m, exp_alerts: []}
+      - {alertname: RondoCaseOpen, eval_time: 11m, exp_alerts: []}
       - alertname: RondoCaseOpen
-        eval_time: 3m
+        eval_time: 12m
         exp_alerts:
-          - exp_labels: {severity: warning, service: payment}
+          - exp_labels: {severity: warning, service: payment, kind: still_held}
             exp_annotations:
-              summary: payment has 2 case(s) open.
+              summary: payment has 2 case(s) of still_held open.
               runbook: docs/runbook.md#rondocaseopen
-      - {alertname: RondoCaseOpen, eval_time: 9m, exp_alerts: []}
+      - {alertname: RondoCaseOpen, eval_time: 20m, exp_alerts: []}
 
   - name: one mail that keeps failing warns, and so does one that is lost
     interval: 1m
@@ -317,7 +336,7 @@ tests:
     alert_rule_test:
       - {alertname: RondoMailDelayed, eval_time: 14m, exp_alerts: []}
       - alertname: RondoMailDelayed
-        eval_time: 17m
+        eval_time: 18m
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
@@ -340,7 +359,7 @@ tests:
     alert_rule_test:
       - {alertname: RondoWebhookBehind, eval_time: 9m, exp_alerts: []}
       - alertname: RondoWebhookBehind
-        eval_time: 12m
+        eval_time: 13m
         exp_alerts:
           - exp_labels: {severity: warning, webhook: "2"}
             exp_annotations:
@@ -351,6 +370,10 @@ tests:
   - name: reconciliation is overdue by each service's own interval
     interval: 1m
     input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
       - {series: 'rondo_reconcile_age_seconds{service="payment"}', values: 10500+60x30 0+60x10}
       - {series: 'rondo_reconcile_interval_seconds{service="payment"}', values: 3600x41}
       - {series: 'rondo_reconcile_age_seconds{service="delivery"}', values: 10500+60x41}
@@ -369,6 +392,10 @@ tests:
   - name: a few declines and many cancellations are usual, and then every order fails for seven minutes
     interval: 1m
     input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
       - {series: 'rondo_order_outcomes_total{outcome="completed", reason="none"}', values: 0+27x10 270x6 297+27x12}
       - {series: 'rondo_order_outcomes_total{outcome="cancelled", reason="card_declined"}', values: 0+3x10 60+30x6 243+3x12}
       - {series: 'rondo_order_outcomes_total{outcome="cancelled", reason="requested"}', values: 0+50x30}
@@ -386,6 +413,10 @@ tests:
   - name: the shop sends invalid orders, and then none
     interval: 1m
     input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
       - {series: 'rondo_order_requests_total', values: 0+10x20 200x30}
       - {series: 'rondo_order_outcomes_total{outcome="rejected", reason="invalid"}', values: 0+1x10 20+10x9 110x30}
     alert_rule_test:
@@ -409,6 +440,10 @@ tests:
   - name: a gap in a quiet shop is no news
     interval: 1m
     input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
       - {series: 'rondo_order_requests_total', values: 0+1x20 20x30}
     alert_rule_test:
       - {alertname: RondoOrdersStopped, eval_time: 45m, exp_alerts: []}
@@ -416,8 +451,8 @@ tests:
   - name: a dispute fires its own alert alone, and hides no other case
     interval: 1m
     input_series:
-      - {series: 'rondo_payment_open_disputes{service="payment"}', values: 0 0 1x10}
-      - {series: 'rondo_reconcile_open_cases{service="payment"}', values: 0 0 1x4 2x5}
+      - {series: 'rondo_reconcile_open_cases_by_kind{service="payment", kind="disputed"}', values: 0 0 1x25}
+      - {series: 'rondo_reconcile_open_cases_by_kind{service="payment", kind="still_held"}', values: 0x9 1x15}
     alert_rule_test:
       - {alertname: RondoDisputeOpen, eval_time: 1m, exp_alerts: []}
       - alertname: RondoDisputeOpen
@@ -427,13 +462,13 @@ tests:
             exp_annotations:
               summary: 1 dispute(s) wait for an answer.
               runbook: docs/runbook.md#rondodisputeopen
-      - {alertname: RondoCaseOpen, eval_time: 5m, exp_alerts: []}
+      - {alertname: RondoCaseOpen, eval_time: 15m, exp_alerts: []}
       - alertname: RondoCaseOpen
-        eval_time: 9m
+        eval_time: 20m
         exp_alerts:
-          - exp_labels: {severity: warning, service: payment}
+          - exp_labels: {severity: warning, service: payment, kind: still_held}
             exp_annotations:
-              summary: payment has 1 case(s) open.
+              summary: payment has 1 case(s) of still_held open.
               runbook: docs/runbook.md#rondocaseopen
 
   - name: stock is missing until more arrives
@@ -446,6 +481,6 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: The shelf lacks 3 unit(s) that customers have ordered.
+              summary: The shelf lacks units that customers have ordered.
               runbook: docs/runbook.md#rondostockmissing
       - {alertname: RondoStockMissing, eval_time: 9m, exp_alerts: []}

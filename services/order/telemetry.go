@@ -124,16 +124,18 @@ func (r *reporter) ended(o *order, reason string) {
 }
 
 // An undoing or a withdrawal that waits for nothing but a pending refund is not stuck.
+// Nor is an order that a person has settled by hand, and whose stall they have accepted.
 const countStuck = `
 	SELECT status, coalesce(count, 0) FROM unnest('{pending,cancelling,completed}'::text[]) AS status
 	LEFT JOIN (
-		SELECT status, count(*) FROM orders
+		SELECT status, count(*) FROM orders o
 		WHERE ` + shouldMove + ` AND ` + stillSince + ` < now() - $1::interval
 		AND NOT (refund_pending AND (units_back OR ARRAY[inventory, delivery] <@ '{compensated,failed,skipped}'))
+		AND NOT EXISTS (SELECT FROM cases c WHERE c.order_id = o.order_id AND kind = $2 AND accepted AND opened_at > ` + lastProgress + `)
 		GROUP BY status) AS stuck USING (status)`
 
 func (r *reporter) readStuck(ctx context.Context, report outbox.Report) error {
-	rows, _ := r.node.Config().DB.Query(ctx, countStuck, stuckAfter)
+	rows, _ := r.node.Config().DB.Query(ctx, countStuck, stuckAfter, events.CaseOrderStalled)
 	var status string
 	var stuck float64
 	_, err := pgx.ForEachRow(rows, []any{&status, &stuck}, func() error {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/services/internal/storetest"
 	"github.com/rondo-saga/rondo/testbed"
 )
@@ -15,6 +16,7 @@ func withOrders(tb testing.TB, rows string) *pgxpool.Pool {
 	tb.Helper()
 	db := testbed.Pool(tb)
 	storetest.Open(tb, db, migrations)
+	exec(tb, db, `CREATE TABLE cases (order_id text, kind text, opened_at timestamptz, closed_at timestamptz, accepted boolean)`)
 	exec(tb, db, `
 		INSERT INTO orders (order_id, status, inventory, payment, delivery, awaited, created_at,
 			total, currency, trace, reason, failed_step, tracking_number)
@@ -32,7 +34,7 @@ func exec(tb testing.TB, db *pgxpool.Pool, sql string) {
 
 func stuckOrders(tb testing.TB, db *pgxpool.Pool) (stuck int) {
 	tb.Helper()
-	if err := db.QueryRow(tb.Context(), `SELECT sum(stuck) FROM (`+countStuck+`) AS gauge (status, stuck)`, stuckAfter).Scan(&stuck); err != nil {
+	if err := db.QueryRow(tb.Context(), `SELECT sum(stuck) FROM (`+countStuck+`) AS gauge (status, stuck)`, stuckAfter, events.CaseOrderStalled).Scan(&stuck); err != nil {
 		tb.Fatal(err)
 	}
 	return stuck
@@ -52,6 +54,8 @@ func TestWhatCountsAsStuck(t *testing.T) {
 		{"one that has ended", `withdrawal = 'withdrawn', refund_pending = false`, 0},
 		{"an order whose payment says nothing", `withdrawal = '', status = 'pending', payment = '', delivery = ''`, 1},
 		{"one that waits for its customer", `awaited = true`, 0},
+		{"one whose stall a person has accepted", `awaited = false; INSERT INTO cases VALUES ('1', 'order_stalled', now() - interval '30 minutes', now(), true)`, 0},
+		{"one that has moved since, and hangs again", `payment_at = now() - interval '10 minutes'`, 1},
 	} {
 		exec(t, db, `UPDATE orders SET `+c.change)
 		if stuck := stuckOrders(t, db); stuck != c.stuck {

@@ -11,7 +11,6 @@ func TestWaitingOrdersAreNotRead(t *testing.T) {
 	db := withOrders(t, `
 		SELECT n, 'pending', 'in_progress', '', '', n > 3, now() - interval '1 hour' - n * interval '1 second'
 		FROM generate_series(1, 100000) AS n`)
-	exec(t, db, `CREATE TABLE cases (order_id text, kind text, closed_at timestamptz, accepted boolean)`)
 	if stuck := stuckOrders(t, db); stuck != 3 {
 		t.Errorf("%d orders are stuck, want the 3 that are not awaited", stuck)
 	}
@@ -22,7 +21,7 @@ func TestWaitingOrdersAreNotRead(t *testing.T) {
 		arguments []any
 	}{
 		{"the window", countUnderWay, []any{underWayFor}},
-		{"the gauge", countStuck, []any{stuckAfter}},
+		{"the gauge", countStuck, []any{stuckAfter, events.CaseOrderStalled}},
 		{"the watch", selectIdle + shouldMove, []any{idleAfter, events.CaseOrderStalled}},
 	} {
 		var explained []struct {

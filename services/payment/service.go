@@ -44,7 +44,7 @@ type Config struct {
 // Run runs the service on node until ctx ends.
 func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
 	db, rules, api, hints := node.Config().DB, Rules(), newStripe(cfg), newHinter(node)
-	node.Measure(reconcile.OpenCases(db, events.CaseDisputed, "payment_open_disputes", "Open cases that are about a dispute."))
+	node.Measure(pendingRefundAge(db))
 	return reconcile.Serve(ctx, node, saga.Participant[Book]{
 		Rules: rules, Decode: decode, Overhears: overheard, HearsAgain: requests, Store: payments, Migrations: migrations,
 		Provider: api, Limits: cfg.Calls, Unhurried: saga.Types(events.OrderCreated{}, events.OrderCompleted{}, events.PaymentHinted{}),

@@ -31,7 +31,7 @@ func find(pattern, text string) (found []string) {
 func TestRulesAndConfigurations(t *testing.T) {
 	t.Parallel()
 	rig.Output(t, "promtool", "check", "config", monitoring+"prometheus.yml")
-	rig.Output(t, "promtool", "test", "rules", monitoring+"alerts_test.yml")
+	rig.Output(t, "promtool", "test", "rules", monitoring+"alerts_test.yml", monitoring+"causes_test.yml")
 	for _, receiver := range []string{"none", "pagerduty", "slack"} {
 		rig.Output(t, "amtool", "check-config", monitoring+"alertmanager/"+receiver+".yml")
 	}

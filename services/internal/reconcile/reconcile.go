@@ -84,6 +84,7 @@ func (r *reconciler) measure() {
 		}})
 	}
 	gauge("reconcile_open_cases", "Differences that wait for a person.", `SELECT count(*) FROM cases WHERE closed_at IS NULL`)
+	r.node.Measure(r.casesByKind())
 	gauge("reconcile_age_seconds", "Time since a reconciliation last read its whole look-back.",
 		`SELECT extract(epoch FROM now() - finished_at)::float8 FROM reconcile_schedule`)
 	r.node.Measure(outbox.Gauge{
