@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/rondo-saga/rondo/internal/load"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 )
@@ -28,12 +30,40 @@ func placeSome(ctx context.Context, t *trial) error {
 	return errors.Join(t.run.Offer(ctx, load.Pace{Orders: 20, InFlight: 8}, t.place), t.settle(ctx))
 }
 
+// checkFilling shows that the filling still fits Rondo's tables. Each count includes the real order.
+func checkFilling(t *testing.T, l *lab) {
+	t.Helper()
+	if err := l.fill(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		service, rows string
+		want          int
+	}{
+		{"order", `orders WHERE NOT unfinished`, 101},
+		{"order", `orders JOIN saga_states ON key = order_id WHERE awaited AND wake_at > now()`, 11},
+		{"inventory", `reservations WHERE state = 'reserved'`, 11},
+		{"inventory", `stock WHERE reserved = 11`, 2},
+		{"payment", `payments WHERE state = 'captured'`, 101},
+		{"payment", `payments JOIN saga_states ON key = order_id WHERE wake_at = pay_by`, 11},
+		{"delivery", `deliveries WHERE state = '' AND parcel IS NOT NULL`, 11},
+	} {
+		var got int
+		err := l.filled.with(t.Context(), c.service, func(conn *pgx.Conn) error {
+			return conn.QueryRow(t.Context(), `SELECT count(*) FROM `+c.rows).Scan(&got)
+		})
+		if err != nil || got != c.want {
+			t.Errorf("%s: got %d rows and %v, want %d", c.rows, got, err, c.want)
+		}
+	}
+}
+
 func TestAudit(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "rondo")
 	if output, err := exec.Command("go", "build", "-C", "..", "-ldflags=-w", "-o", binary, "./cmd/rondo").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	l, err := openLab(t.Context(), options{Rondo: binary, Stored: 100})
+	l, err := openLab(t.Context(), options{Rondo: binary, Stored: 100, Waiting: 10})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,10 +72,9 @@ func TestAudit(t *testing.T) {
 	for _, s := range subjects {
 		t.Run(s.name+" passes", func(t *testing.T) {
 			with := setup{skus: 5}
-			if s.name == rondo { // which also shows that the filling still fits its tables
-				if with.site, err = l.filledSite(t.Context(), s); err != nil {
-					t.Fatal(err)
-				}
+			if s.name == rondo {
+				checkFilling(t, l)
+				with.site = l.filled
 			}
 			if err := l.try(t.Context(), s, with, placeSome); err != nil {
 				t.Fatal(err)
@@ -54,7 +83,7 @@ func TestAudit(t *testing.T) {
 	}
 
 	t.Run("the gateway passes", func(t *testing.T) {
-		if err := l.try(t.Context(), subjects[0], setup{skus: 5, gateway: true, overHTTP: true}, placeSome); err != nil {
+		if err := l.try(t.Context(), subjects[0], setup{skus: 5, optional: []string{console, notification, gateway}, overHTTP: true}, placeSome); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -129,16 +158,17 @@ func TestAWindowCountsOrders(t *testing.T) {
 func TestVerdicts(t *testing.T) {
 	var results table
 	for _, rate := range []float64{700, 900, 790} {
-		results.add(rondo, []figure{{rowInstant, rate}, {rowHot, 711}, {rowP50, 9}, {rowIdle, 3.5}})
+		results.add(rondo, []figure{{rowInstant, rate}, {rowHot, 711}, {rowP50, 9}, {rowIdle, 3.5}, {rowGatewayP50, 15}})
 	}
 	results.add(dbos, []figure{{rowInstant, 100}})
 	results.add(watermill, []figure{{rowInstant, 200}})
 	results.add(floor, []figure{{rowInstant, 5000}})
 	for row, want := range map[string]string{
-		rowInstant: "3.95× watermill, at least 4: MISSED",
-		rowHot:     "0.90×, at least 0.8: met",
-		rowIdle:    "at most 3: MISSED",
-		rowP50:     "", // DBOS's was not measured
+		rowInstant:    "3.95× watermill, at least 4: MISSED",
+		rowHot:        "0.90×, at least 0.8: met",
+		rowGatewayP50: "6.0 more, at most 5: MISSED",
+		rowIdle:       "at most 3: MISSED",
+		rowP50:        "", // DBOS's was not measured
 	} {
 		if got := results.verdict(row); got != want {
 			t.Errorf("%s: got %q, want %q", row, got, want)

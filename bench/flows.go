@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
-	"os"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -18,8 +16,6 @@ import (
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/devstack"
 	"github.com/rondo-saga/rondo/internal/load"
-	"github.com/rondo-saga/rondo/internal/retry"
-	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/saga/flow"
 )
 
@@ -37,12 +33,11 @@ func flows(ctx context.Context, l *lab, s subject) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	calm, err := l.measure(ctx, s, setup{lines: 1}, load.Pace{Rate: 20}, l.Window*5/3)
+	times, err := l.timeOrders(ctx, s, setup{lines: 1})
 	if err != nil {
 		return nil, err
 	}
 	each := func(cpu time.Duration) float64 { return cpu.Seconds() * 1000 / busy.orders }
-	times := load.Latencies(calm.placed)
 	return []figure{
 		{rowRuns, busy.rate()},
 		{rowRunP50, load.Percentile(times, 50)},
@@ -54,31 +49,19 @@ func flows(ctx context.Context, l *lab, s subject) ([]figure, error) {
 	}, nil
 }
 
-// waiting watches a host before and after its runs have come to an await.
+// waiting watches a host whose runs have all come to an await.
 func waiting(ctx context.Context, l *lab, _ subject) (figures []figure, _ error) {
 	s := subject{name: rondo, start: startFlows("wait", events.RunStarted{})}
 	err := l.try(ctx, s, setup{lines: 1}, func(ctx context.Context, t *trial) error {
-		for _, stage := range []struct {
-			runs        int
-			cpu, memory string
-		}{
-			{l.Waiting / 100, "Idle CPU with a hundredth of the waiting runs, % of a core", "· memory of that host, MB"},
-			{l.Waiting, rowWaitingCPU, rowWaitingMemory},
-		} {
-			if err := cmp.Or(t.run.Offer(ctx, load.Pace{Orders: max(stage.runs, 1), InFlight: 256}, t.place), t.run.Drain(ctx)); err != nil {
-				return err
-			}
-			_ = retry.Sleep(ctx, l.Window) // for the last runs' records
-			idle, err := t.use(ctx, l.Window)
-			peak, failed := t.services[0].peakMB()
-			if err = cmp.Or(err, failed); err != nil {
-				return err
-			}
-			figures = append(figures, figure{stage.cpu, 100 * float64(idle.stack()) / float64(idle.time)}, figure{stage.memory, peak})
+		if err := cmp.Or(t.run.Offer(ctx, load.Pace{Orders: l.Waiting, InFlight: 768}, t.place), t.run.Drain(ctx)); err != nil {
+			return err
 		}
-		return nil
+		idle, err := t.idle(ctx)
+		peak, failed := t.services[0].peakMB()
+		figures = []figure{{rowWaitingCPU, idle}, {rowWaitingMemory, peak}, {"· runs waiting", float64(l.Waiting)}}
+		return cmp.Or(err, failed)
 	})
-	return append(figures, figure{"· runs waiting", float64(l.Waiting)}), err
+	return figures, err
 }
 
 // startFlows stops a run's clock when the harness hears the given event of it.
@@ -95,8 +78,7 @@ func startFlows(name string, last events.Event) func(context.Context, *trial) er
 		if err := free.Close(); err != nil {
 			return err
 		}
-		env := append([]string{"GOGC=400"}, t.lab.Env...) // as the peer's
-		p, _, err := t.spawnSelf(ctx, "flows", env, "flows", t.site.urls[services[0]], conn.ConnectedUrl(), free.Addr().String())
+		p, _, err := t.spawnSelf(ctx, "flows", t.lab.Env, "flows", t.site.urls[services[0]], conn.ConnectedUrl(), free.Addr().String())
 		if err != nil {
 			return err
 		}
@@ -176,7 +158,6 @@ func (c *flowsCommand) Run(ctx context.Context) error {
 	}
 	fmt.Println("starting")
 	return flow.Serve(ctx, flow.Config{
-		Namespace: "rondo", DatabaseURL: c.Database, NATSURL: c.NATS, HTTP: c.HTTP, Limits: saga.Limits{Concurrency: 1024},
-		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Namespace: "rondo", DatabaseURL: c.Database, NATSURL: c.NATS, HTTP: c.HTTP,
 	}, flow.Define("steps", 1, steps...), flow.Define("wait", 1, flow.Await[nothing]("approval", 48*time.Hour)))
 }

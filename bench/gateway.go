@@ -22,39 +22,26 @@ import (
 const (
 	gateway = "gateway"
 
-	rowGateway      = "Orders/s, through the gateway"
-	rowGatewayAdded = "Added by the gateway at the median, ms"
+	rowGateway    = "Orders/s, through the gateway"
+	rowGatewayP50 = "p50 through the gateway, ms"
 )
 
 // throughGateway compares a shop that speaks HTTP with one that speaks NATS to a Rondo with no gateway.
 // So the gateway pays for its feed of all events too, and an order counts as completed when its request is answered.
 func throughGateway(ctx context.Context, l *lab, s subject) ([]figure, error) {
-	r, err := l.fullLoad(ctx, s, setup{gateway: true, overHTTP: true})
+	overHTTP := setup{optional: []string{gateway}, overHTTP: true}
+	r, err := l.fullLoad(ctx, s, overHTTP)
 	if err != nil {
 		return nil, err
 	}
-	// This tells the feed's cost from that of the requests.
-	beside, err := l.fullLoad(ctx, s, setup{gateway: true})
+	times, err := l.timeOrders(ctx, s, overHTTP)
 	if err != nil {
 		return nil, err
-	}
-	var medians [2]float64
-	for i, with := range []setup{{light: true}, {light: true, gateway: true, overHTTP: true}} {
-		light, err := l.measure(ctx, s, with, load.Pace{Rate: 20}, l.Window*5/3)
-		if err != nil {
-			return nil, err
-		}
-		times := load.Latencies(light.placed)
-		if len(times) == 0 {
-			return nil, fmt.Errorf("none of %d orders was heard to complete", len(light.placed))
-		}
-		medians[i] = load.Percentile(times, 50)
 	}
 	own := len(r.services) - 1
 	each := func(cpu time.Duration) float64 { return cpu.Seconds() * 1000 / r.orders }
 	return []figure{
 		{rowGateway, r.rate()},
-		{"· over NATS, with the gateway running", beside.rate()},
 		{"· CPU per order with the gateway, ms", each(r.stack() + r.harness)},
 		{"· · gateway, ms", each(r.services[own])},
 		{"· · the other services, ms", each(r.allServices() - r.services[own])},
@@ -62,8 +49,7 @@ func throughGateway(ctx context.Context, l *lab, s subject) ([]figure, error) {
 		{"· · NATS with the gateway, ms", each(r.broker)},
 		{"· · harness with the gateway, ms", each(r.harness)},
 		{"· gateway, MB", r.memory[own]},
-		{rowGatewayAdded, medians[1] - medians[0]},
-		{"· p50 through the gateway, ms", medians[1]},
+		{rowGatewayP50, load.Percentile(times, 50)},
 	}, nil
 }
 

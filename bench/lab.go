@@ -25,7 +25,7 @@ type lab struct {
 	postmaster int // its process id
 	admin      *pgx.Conn
 	sites      int
-	filled     *site // with finished orders; made when first needed
+	filled     *site // see fill
 	table      table
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 )
 
@@ -23,9 +24,15 @@ type process struct {
 // spawn starts a child with no environment but env. Its lines of output after
 // the first are the ids of completed orders. If it ends by itself, the trial fails.
 func (t *trial) spawn(name string, env []string, program string, args ...string) (*process, error) {
+	log, err := os.CreateTemp(t.lab.dir, name+"-*.log")
+	if err != nil {
+		return nil, err
+	}
+	t.cleanups = append(t.cleanups, func() { showTrouble(log) })
+
 	running, stop := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(running, program, args...)
-	cmd.Env, cmd.Stderr = append([]string{}, env...), os.Stderr
+	cmd.Env, cmd.Stderr = append([]string{}, env...), log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = patience
@@ -58,6 +65,17 @@ func (t *trial) spawn(name string, env []string, program string, args ...string)
 	}()
 	t.cleanups = append(t.cleanups, func() { stop(); <-exited })
 	return p, nil
+}
+
+// showTrouble prints what a process has logged above the level info, and removes its log.
+func showTrouble(log *os.File) {
+	text, _ := os.ReadFile(log.Name()) // a log that cannot be read or removed spoils no figure
+	_, _ = log.Close(), os.Remove(log.Name())
+	for line := range strings.Lines(string(text)) {
+		if !strings.Contains(line, "INFO ") {
+			fmt.Fprint(os.Stderr, line)
+		}
+	}
 }
 
 // spawnSelf runs one of this program's hidden commands, and returns the line

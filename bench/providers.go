@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -10,13 +11,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/rondo-saga/rondo/internal/devstack"
 	"github.com/rondo-saga/rondo/internal/load"
 	"github.com/rondo-saga/rondo/internal/sandbox"
 )
 
 // startProviders serves the sandbox from memory. Every subject's clock stops
 // here, when the carrier takes a dispatch.
-func (t *trial) startProviders() error {
+func (t *trial) startProviders(ctx context.Context) error {
 	providers, err := sandbox.Open("")
 	if err != nil {
 		return err
@@ -32,6 +34,20 @@ func (t *trial) startProviders() error {
 	}))
 	t.cleanups = append(t.cleanups, server.Close)
 	t.providersURL, t.records = server.URL, sandbox.NewClient(server.URL)
+
+	mail, err := devstack.Listen(0)
+	if err != nil {
+		return err
+	}
+	t.mailAddress = mail.Addr().String()
+	// It outlasts the services, which send their last mail as they stop.
+	mailing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	t.cleanups = append(t.cleanups, stop)
+	go func() {
+		if err := providers.ServeSMTP(mailing, mail); err != nil {
+			t.fail(err)
+		}
+	}()
 	return nil
 }
 

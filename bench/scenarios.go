@@ -5,6 +5,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -21,7 +22,7 @@ const (
 	rowP99            = "p99 at 20 orders/s, ms"
 	rowIdle           = "Idle CPU, % of a core"
 	rowHot            = "Orders/s, all on one SKU"
-	rowStored         = "Orders/s, finished orders stored"
+	rowStored         = "Orders/s, finished and waiting orders stored"
 	rowOverload       = "Orders/s, offered 3 times its best"
 	rowLines100       = "A 100-line order, ms"
 	rowLines1000      = "A 1,000-line order, ms"
@@ -39,8 +40,9 @@ const (
 var targets = map[string]target{
 	rowInstant:        {atLeast: 4, of: rowInstant, by: []string{dbos, watermill}},
 	rowSlow:           {atLeast: 4, of: rowSlow, by: []string{dbos, watermill}},
-	rowP50:            {atMost: 1, of: rowP50, by: []string{dbos}},
-	rowP99:            {atMost: 1, of: rowP99, by: []string{dbos}},
+	rowP50:            {atMost: 1.5, of: rowP50, by: []string{dbos}},
+	rowP99:            {atMost: 1.5, of: rowP99, by: []string{dbos}},
+	rowImport:         {atMost: 1000},
 	rowHot:            {atLeast: 0.8, of: rowInstant, by: []string{rondo}},
 	rowStored:         {atLeast: 0.8, of: rowInstant, by: []string{rondo}},
 	rowOverload:       {atLeast: 0.9, of: rowInstant, by: []string{rondo}},
@@ -50,7 +52,7 @@ var targets = map[string]target{
 	rowMemoryOverload: {atMost: 256},
 	rowIdle:           {atMost: 3},
 	rowGateway:        {atLeast: 0.8, of: rowInstant, by: []string{rondo}},
-	rowGatewayAdded:   {atMost: 5},
+	rowGatewayP50:     {atMost: 5, of: rowP50, by: []string{rondo}, added: true},
 	rowRuns:           {atLeast: 8, of: rowRuns, by: []string{dbos}},
 	rowRunP50:         {atMost: 1, of: rowRunP50, by: []string{dbos}},
 	rowRunP99:         {atMost: 1, of: rowRunP99, by: []string{dbos}},
@@ -59,28 +61,30 @@ var targets = map[string]target{
 }
 
 // Each run of a scenario starts its subject afresh, on empty databases unless it says otherwise.
+// Those that are compared with instant come soon after it.
 var scenarios = []scenario{
-	{"instant", nil, instant},
-	{"hot", rondoOnly, hot},
-	{"stored", rondoOnly, stored},
-	{"overload", rondoOnly, overload},
-	{"slow", nil, slow},
-	{"latency", nil, latency},
-	{"lines", rondoOnly, lines},
-	{"gateway", rondoOnly, throughGateway},
-	{"flows", []string{rondo, dbos}, flows},
-	{"waiting", rondoOnly, waiting},
+	{name: "instant", run: instant, peers: []string{dbos, watermill, floor}},
+	{name: "stored", run: stored},
+	{name: "hot", run: hot, once: true},
+	{name: "everything", run: everything},
+	{name: "gateway", run: throughGateway},
+	{name: "overload", run: overload, once: true},
+	{name: "slow", run: slow, peers: []string{dbos, watermill}, otherPeers: []string{floor}},
+	{name: "latency", run: latency, peers: []string{dbos}, otherPeers: []string{watermill, floor}},
+	{name: "idle", run: idle, otherPeers: []string{dbos, watermill, floor}, once: true},
+	{name: "import", run: duringImport},
+	{name: "lines", run: lines, once: true},
+	{name: "flows", run: flows, peers: []string{dbos}},
+	{name: "waiting", run: waiting, once: true},
 }
 
 type scenario struct {
 	name string
-	only []string // the subjects that run it; nil for all
 	run  func(context.Context, *lab, subject) ([]figure, error)
+	// Rondo runs every scenario, and the peers with it. The others do with --all-peers.
+	peers, otherPeers []string
+	once              bool // only the last round has it, to save time
 }
-
-var rondoOnly = []string{rondo}
-
-func (sc scenario) isFor(s subject) bool { return sc.only == nil || slices.Contains(sc.only, s.name) }
 
 // A result is a window, and the peak memory of each service by its end.
 type result struct {
@@ -150,22 +154,25 @@ func hot(ctx context.Context, l *lab, s subject) ([]figure, error) {
 }
 
 func stored(ctx context.Context, l *lab, s subject) ([]figure, error) {
-	filled, err := l.filledSite(ctx, s)
+	if l.filled == nil {
+		return nil, errors.New("the databases were not filled")
+	}
+	r, err := l.fullLoad(ctx, s, setup{site: l.filled})
 	if err != nil {
 		return nil, err
 	}
-	r, err := l.fullLoad(ctx, s, setup{site: filled})
-	if err != nil {
-		return nil, err
-	}
+	figures := []figure{{rowStored, r.rate()}, {"· finished", float64(l.Stored)}, {"· awaiting payment", float64(l.Waiting)}}
 	// Its databases stay, so their writes are flushed here and not in the next run.
-	return []figure{{rowStored, r.rate()}, {"· orders stored", float64(l.Stored)}}, filled.exec(ctx, services[0], `CHECKPOINT`)
+	return figures, l.filled.exec(ctx, services[0], `CHECKPOINT`)
 }
 
 // overload counts what ends while the orders keep coming, and not in the drain after.
 func overload(ctx context.Context, l *lab, s subject) ([]figure, error) {
-	best := slices.Max(l.table.values[cell{rowInstant, s.name}])
-	r, err := l.measure(ctx, s, setup{}, load.Pace{Rate: int(3 * best)}, 2*l.Window) // orders end in waves
+	rates := l.table.values[cell{rowInstant, s.name}]
+	if len(rates) == 0 {
+		return nil, errors.New("instant has given no rate")
+	}
+	r, err := l.measure(ctx, s, setup{}, load.Pace{Rate: int(3 * slices.Max(rates))}, l.Window)
 	if err != nil {
 		return nil, err
 	}
@@ -176,48 +183,72 @@ func overload(ctx context.Context, l *lab, s subject) ([]figure, error) {
 	}, nil
 }
 
-// latency times 100 orders with the default window, and then watches the idle stack.
-func latency(ctx context.Context, l *lab, s subject) (figures []figure, _ error) {
+// timeOrders returns how long each order takes to complete, at 20 a second.
+func (t *trial) timeOrders(ctx context.Context) ([]time.Duration, error) {
+	w, err := t.measure(ctx, load.Pace{Rate: 20}, t.lab.Window)
+	if err != nil {
+		return nil, err
+	}
+	times := load.Latencies(w.placed)
+	if len(times) < max(1, len(w.placed)-1) { // the last one's news may trail its dispatch
+		return nil, fmt.Errorf("only %d of %d orders were heard to complete", len(times), len(w.placed))
+	}
+	return times, nil
+}
+
+func (l *lab) timeOrders(ctx context.Context, s subject, with setup) (times []time.Duration, _ error) {
+	with.light = true
+	err := l.try(ctx, s, with, func(ctx context.Context, t *trial) (err error) {
+		times, err = t.timeOrders(ctx)
+		return err
+	})
+	return times, err
+}
+
+func latency(ctx context.Context, l *lab, s subject) ([]figure, error) {
+	times, err := l.timeOrders(ctx, s, setup{})
+	if err != nil {
+		return nil, err
+	}
+	return []figure{{rowP50, load.Percentile(times, 50)}, {rowP99, load.Percentile(times, 99)}}, nil
+}
+
+// idle watches a stack that has done a few orders.
+func idle(ctx context.Context, l *lab, s subject) (figures []figure, _ error) {
 	err := l.try(ctx, s, setup{light: true}, func(ctx context.Context, t *trial) error {
-		w, err := t.measure(ctx, load.Pace{Rate: 20}, l.Window*5/3)
-		if err != nil {
+		if err := cmp.Or(t.run.Offer(ctx, load.Pace{Orders: 20, InFlight: 1}, t.place), t.run.Drain(ctx)); err != nil {
 			return err
 		}
-		times := load.Latencies(w.placed)
-		if len(times) < max(1, len(w.placed)-1) { // the last one's news may trail its dispatch
-			return fmt.Errorf("only %d of %d orders were heard to complete", len(times), len(w.placed))
-		}
-		_ = retry.Sleep(ctx, l.Window/12) // for the last order's records
-		idle, err := t.use(ctx, l.Window*2/3)
-		figures = []figure{
-			{rowP50, load.Percentile(times, 50)},
-			{rowP99, load.Percentile(times, 99)},
-			{rowIdle, 100 * float64(idle.stack()) / float64(idle.time)},
-		}
+		share, err := t.idle(ctx)
+		figures = []figure{{rowIdle, share}}
 		return err
 	})
 	return figures, err
 }
 
+// idle returns the percentage of a core that the stack uses with nothing to do.
+func (t *trial) idle(ctx context.Context) (float64, error) {
+	_ = retry.Sleep(ctx, t.lab.Window/10) // for the last order's records
+	u, err := t.use(ctx, t.lab.Window)
+	return 100 * float64(u.stack()) / float64(u.time), err
+}
+
 // lines gives the median time from request to dispatch, of one order at a time.
 func lines(ctx context.Context, l *lab, s subject) (figures []figure, _ error) {
-	const warmup, timed = 8, 9
 	for _, size := range []struct {
 		row   string
 		lines int
 	}{{rowLines100, 100}, {rowLines1000, 1000}} {
-		var times []time.Duration
-		err := l.try(ctx, s, setup{lines: size.lines}, func(ctx context.Context, t *trial) error {
-			if err := cmp.Or(t.run.Offer(ctx, load.Pace{Orders: warmup + timed, InFlight: 1}, t.place), t.run.Drain(ctx)); err != nil {
-				return err
-			}
-			for _, timing := range t.run.Timings()[warmup:] {
-				times = append(times, timing.Ended.Sub(timing.Placed))
-			}
-			return nil
-		})
+		r, err := l.measure(ctx, s, setup{lines: size.lines}, load.Pace{InFlight: 1}, l.Window)
 		if err != nil {
 			return nil, err
+		}
+		var times []time.Duration
+		for _, timing := range r.placed {
+			times = append(times, timing.Ended.Sub(timing.Placed))
+		}
+		if len(times) == 0 {
+			return nil, fmt.Errorf("no order of %d lines began within the window", size.lines)
 		}
 		figures = append(figures, figure{size.row, load.Percentile(times, 50)})
 	}

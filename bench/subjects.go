@@ -43,27 +43,25 @@ var subjects = []subject{
 	{floor, startAlone(floor), 128, 768},
 }
 
-// startRondo runs the four services as a user would.
+// startRondo runs the four services as a user would. It says where things are, and changes no other setting.
 func startRondo(ctx context.Context, t *trial) error {
 	conn, err := t.startBroker(ctx)
 	if err != nil {
 		return err
 	}
 	env := []string{
-		"RONDO_NATS_URL=" + conn.ConnectedUrl(), "RONDO_LOG_LEVEL=warn",
-		"RONDO_CALL_CONCURRENCY=384", // the default is polite to a real provider: 32 calls of 100 ms allow 107 orders a second
+		"RONDO_NATS_URL=" + conn.ConnectedUrl(),
 		"RONDO_STRIPE_URL=" + t.providersURL, "RONDO_STRIPE_KEY=sk_test_bench",
 		"RONDO_CARRIER_URL=" + t.providersURL, "RONDO_CARRIER_KEY=sk_test_bench",
+		"RONDO_SMTP_URL=smtp://" + t.mailAddress, "RONDO_MAIL_FROM=shop@example.com",
 	}
-	running := services
-	if t.gateway {
-		running = append(slices.Clone(services), gateway)
-		if t.site.urls[gateway], err = t.lab.postgres.CreateDatabase(ctx, t.site.name+"_"+gateway); err != nil {
+	for _, service := range t.optional {
+		if t.site.urls[service], err = t.lab.postgres.CreateDatabase(ctx, t.site.name+"_"+service); err != nil {
 			return err
 		}
 	}
 	var addresses []string
-	for _, service := range running {
+	for _, service := range slices.Concat(services, t.optional) {
 		free, err := devstack.Listen(0)
 		if err != nil {
 			return err
@@ -196,7 +194,7 @@ func (t *trial) startBroker(ctx context.Context) (*nats.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.broker, t.cleanups = broker, append(t.cleanups, conn.Close)
+	t.broker, t.conn, t.cleanups = broker, conn, append(t.cleanups, conn.Close)
 	return conn, nil
 }
 

@@ -29,6 +29,7 @@ type target struct {
 	atLeast, atMost float64 // one of them
 	of              string
 	by              []string
+	added           bool // it bounds the difference, and not the ratio
 }
 
 func (t *table) add(subject string, figures []figure) {
@@ -111,7 +112,10 @@ func (t *table) verdict(row string) string {
 			base, rival = median, " "+subject
 		}
 	}
-	if goal.of != "" {
+	if goal.added {
+		got -= base
+		ratio = fmt.Sprintf("%.1f more, ", got)
+	} else if goal.of != "" {
 		if got /= base; goal.of != row {
 			rival = ""
 		}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/load"
 	"github.com/rondo-saga/rondo/internal/retry"
@@ -24,8 +26,8 @@ type setup struct {
 	skus, lines int           // 1,000 and 2 if zero
 	delay       time.Duration // before a provider answers
 	light       bool          // the load is, so a subject is tuned for latency
-	gateway     bool          // Rondo runs one too
-	overHTTP    bool          // and is sent its orders through it
+	optional    []string      // services that Rondo runs beside the four
+	overHTTP    bool          // it is sent its orders through the last of them, the gateway
 	site        *site         // an empty one if nil
 }
 
@@ -36,11 +38,13 @@ type trial struct {
 	catalog      load.Catalog
 	run          *load.Run
 	providersURL string
+	mailAddress  string
 	records      *sandbox.Client
 
 	// The subject sets these as it starts.
 	services []*process
-	broker   *process // nil if it needs none
+	broker   *process   // nil if it needs none
+	conn     *nats.Conn // to the broker
 	place    func(events.Order) error
 	// auditRuns is set by a subject that runs flows and not orders. It counts those whose record is whole.
 	auditRuns string
@@ -68,7 +72,7 @@ func (l *lab) try(ctx context.Context, s subject, with setup, use func(context.C
 		}
 	}()
 
-	if err := t.startProviders(); err != nil {
+	if err := t.startProviders(ctx); err != nil {
 		return err
 	}
 	if err := s.start(ctx, t); err != nil {
