@@ -69,6 +69,7 @@ type Intake struct {
 	Subjects []string
 	// Room returns how many more of their messages to take. It is asked again when
 	// that many have come. It must not stay at 0 because another service is down.
+	// Those of [Subjects.Overhears] are another service's work, and are not counted.
 	Room func(context.Context) (int, error)
 }
 

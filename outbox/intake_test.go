@@ -62,6 +62,15 @@ func TestADrainDoesNotWaitForRoom(t *testing.T) {
 	r.awaitNotes("a", "b")
 }
 
+func TestWhatAnIntakeOverhearsTakesNoRoom(t *testing.T) {
+	r := newRig(t)
+	r.withIntake() // which is never given any
+	r.diary.overhears = []string{postedType}
+	r.start()
+	r.publish(letter("a"), letter("b"), letter("c"))
+	r.awaitNotes("a", "b", "c")
+}
+
 func TestAnUnhurriedMessageNeedsNoCompany(t *testing.T) {
 	r := newRig(t)
 	r.diary.unhurried = []string{writtenType}

@@ -51,7 +51,9 @@ func (r *reader) consumers() []subscriber.Consumer {
 	requests := slices.DeleteFunc([]string{r.requests.Replay, r.requests.Discard}, r.handlerHears)
 	consumers := []subscriber.Consumer{{Name: r.node.cfg.Service, Subjects: slices.Concat(hears, requests)}}
 	if len(intake.Subjects) > 0 {
-		consumers = append(consumers, subscriber.Consumer{Name: r.node.intakeName(), Subjects: intake.Subjects, Room: intake.Room})
+		consumers = append(consumers, subscriber.Consumer{
+			Name: r.node.intakeName(), Subjects: intake.Subjects, Room: intake.Room, Exempt: r.subjects.Overhears,
+		})
 	}
 	return consumers
 }

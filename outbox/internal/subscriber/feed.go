@@ -2,6 +2,7 @@ package subscriber
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -80,7 +81,9 @@ func (f *feed) deliver(pulled *nats.Msg, stream jetstream.Stream, consumerCreate
 	if err != nil {
 		return // not from the stream: somebody published to our inbox
 	}
-	f.pace()
+	if !slices.Contains(f.Exempt, pulled.Subject) {
+		f.pace()
+	}
 	m := &Message{
 		Message: broker.Message{
 			Subject: pulled.Subject, Header: pulled.Header, Body: pulled.Data,

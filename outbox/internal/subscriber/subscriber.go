@@ -27,6 +27,8 @@ type Consumer struct {
 	Subjects []string
 	// Room, if set, returns how many more messages to take. It is asked again when that many have come.
 	Room func(context.Context) (int, error)
+	// Exempt names subjects whose messages take no room.
+	Exempt []string
 }
 
 // A Handler is given a consumer's messages one at a time, in order, and must not wait for their
