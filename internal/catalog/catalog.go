@@ -20,7 +20,7 @@ var Publishers = List{Shop, Order, Inventory, Payment, Delivery, Notification, C
 // and the third word of its events' types.
 type Publisher struct {
 	Name string
-	// Consumers are its durable consumers at the broker.
+	// Consumers are its consumers at the broker.
 	Consumers []string
 	// External is set if Rondo does not run it. Any other is a service, with a database, metrics and dead letters.
 	External bool

@@ -9,9 +9,12 @@ import (
 	"github.com/rondo-saga/rondo/internal/phrase"
 )
 
+// InventoryAhead is the temporary consumer with which inventory looks ahead of an import.
+const InventoryAhead = "inventory-ahead"
+
 // Inventory holds stock.
 var Inventory = &Publisher{
-	Name: "inventory", Consumers: []string{"inventory"}, Lane: "inventory",
+	Name: "inventory", Consumers: []string{"inventory", InventoryAhead}, Lane: "inventory",
 	Queries: []Query{shopQuery[events.StockQuery, events.Stock](events.QueryStock)},
 	Rights:  []Right{{Why: "It asks whether orders with unshipped units have been dispatched.", Subjects: []string{events.QueryDelivery}}},
 	States: map[events.StepState]string{

@@ -42,9 +42,13 @@ func decide(b *Book, in saga.Input, leave departure) saga.Effects {
 func decideForOrder(b *Book, in saga.Input, leave departure) (fx saga.Effects) {
 	r := b.Reservations.Get(in.Key)
 	switch e := in.Event.(type) {
+	case OrderAhead:
+		fx = b.goAhead(in.Key, r, e, in)
 	case events.OrderCreated:
-		if r.State == waiting {
-			fx.Publish(b.reserve(in.Key, r, linesOf(e.Items)))
+		fx = b.takeTurn(in.Key, r, linesOf(e.Items), in)
+	case saga.Woken: // every replica has dealt with what was stored before the order
+		if r.isBehindImport() {
+			fx.Publish(b.reserve(in.Key, r, r.Lines))
 		}
 	case events.OrderCompleted, events.DeliveryDispatched, events.DeliveryStopped: // the last two may overtake the first
 		r.Completed = true

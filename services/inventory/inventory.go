@@ -15,6 +15,8 @@ type Book struct {
 	// Moves holds each SKU's recent moves in stream order, so that an input which comes late can be
 	// put before them. It has at least those that were stored after the batch's inputs. See moves.go.
 	Moves map[string][]move
+	// Importing says that the batch is part of an import, or closely follows one. See ahead.go.
+	Importing bool `json:",omitzero"`
 }
 
 type state string

@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/go-json-experiment/json"
+
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/draw"
 	"github.com/rondo-saga/rondo/outbox"
@@ -27,7 +30,26 @@ func TestScenarios(t *testing.T) {
 }
 
 func runScripts(t *testing.T, rules saga.Rules[Book]) {
-	servicetest.RunScripts(t, scenario.Service[Book]{Rules: rules, Decode: wire.Decode, Query: func(b *Book, _ bool) string {
+	// A script writes the service's own input as if it were an event. A receipt of the SKU "import" stands for a whole import.
+	const ahead = "rondo.event.inventory.OrderAhead"
+	rules.Hears = append(rules.Hears, ahead)
+	decide := rules.Decide
+	rules.Decide = func(b *Book, in saga.Input) saga.Effects {
+		if receipt, is := in.Event.(events.StockReceived); is && receipt.SKU == "import" {
+			b.Importing = true
+			return saga.Effects{}
+		}
+		return decide(b, in)
+	}
+	decode := func(e event.Event) (string, saga.Event, error) {
+		if e.Type() != ahead {
+			return wire.Decode(e)
+		}
+		var order OrderAhead
+		err := json.Unmarshal(e.Data(), &order)
+		return order.OrderID, order, err
+	}
+	servicetest.RunScripts(t, scenario.Service[Book]{Rules: rules, Decode: decode, Query: func(b *Book, _ bool) string {
 		return strings.Replace(fmt.Sprintf("%+v", b.Stock.Get("tea").report("tea")), " Unshipped:0 Missing:0", "", 1)
 	}})
 }

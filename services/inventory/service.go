@@ -40,9 +40,12 @@ func Run(ctx context.Context, node *outbox.Node, cfg Config) error {
 	if cfg.ShipmentsReported {
 		rules = ReportedRules()
 	}
+	imports := &importWatch{noted: make(chan struct{}, 1)}
 	return reconcile.Serve(ctx, node, saga.Participant[Book]{
-		Rules: rules, Decode: decode, Store: store{}, Migrations: migrations,
+		Rules: rules, Decode: decode, Store: store{imports}, Migrations: migrations,
 		Overhears: saga.Types(events.ShipmentReported{}, events.ReturnReceived{}), // the order service answers invalid ones
 		Remembers: saga.Types(events.StockReceived{}, events.StockCounted{}),
-	}, reconcile.Config{Compare: reconciliation(node), Every: cfg.ReconcileEvery, Whole: true}, levels, stockList(db), onRecord(db))
+	}, reconcile.Config{
+		Compare: reconciliation(node), Every: cfg.ReconcileEvery, Whole: true, Workers: []outbox.Worker{lookAhead(node, imports)},
+	}, levels, stockList(db), onRecord(db))
 }

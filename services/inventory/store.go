@@ -16,10 +16,11 @@ var (
 	stocks       = saga.NewTable[stock]("stock", "sku")
 )
 
-type store struct{}
+type store struct{ imports *importWatch }
 
 // Load reads the batch's reservations, then locks every SKU that it may touch.
-func (store) Load(ctx context.Context, tx *outbox.Tx, messages []outbox.Message) (*Book, error) {
+func (s store) Load(ctx context.Context, tx *outbox.Tx, messages []outbox.Message) (*Book, error) {
+	importing := s.imports != nil && s.imports.note(messages)
 	held, err := reservations.Load(ctx, tx, messages)
 	if err != nil {
 		return nil, err
@@ -52,7 +53,7 @@ func (store) Load(ctx context.Context, tx *outbox.Tx, messages []outbox.Message)
 	if err != nil {
 		return nil, err
 	}
-	return &Book{Reservations: *held, Stock: *levels, Moves: moves}, nil
+	return &Book{Reservations: *held, Stock: *levels, Moves: moves, Importing: importing}, nil
 }
 
 // stockInputsOf gathers the counts and receipts, and the answers to them that a restore recalls.
@@ -81,6 +82,8 @@ func orderedSKUs(held *saga.Rows[reservation], messages []outbox.Message) map[st
 		switch e := m.Data.(type) {
 		case events.OrderCreated:
 			lines = linesOf(e.Items)
+		case OrderAhead:
+			lines = e.Lines
 		case events.InventoryReserved:
 			lines = e.Items
 		case notedSale:

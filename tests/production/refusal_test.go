@@ -62,7 +62,7 @@ func rights(user string) map[string]bool {
 	for _, verb := range []string{"UPDATE", "PURGE", "DELETE", "MSG.DELETE", "SNAPSHOT", "RESTORE", "LEADER.STEPDOWN"} {
 		may["$JS.API.STREAM."+verb+".RONDO"] = false
 	}
-	owners := map[string]string{"shop": "shop", "order-intake": "order"}
+	owners := map[string]string{"shop": "shop", "order-intake": "order", "inventory-ahead": "inventory"}
 	for _, name := range secrets.Services {
 		owners[name] = name
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"os"
 	"reflect"
 	"testing"
 	"time"
@@ -139,7 +140,7 @@ func (h handler) Apply(ctx context.Context, tx *outbox.Tx, messages []outbox.Mes
 	return err
 }
 
-// Open gives an empty database the outbox's tables and a service's, and returns its node.
+// Open gives an empty database the tables of the outbox, the saga and a service, and returns its node.
 func Open(tb testing.TB, db *pgxpool.Pool, migrations fs.FS) *outbox.Node {
 	tb.Helper()
 	broker, err := nats.Connect(testbed.NATS(tb))
@@ -150,6 +151,9 @@ func Open(tb testing.TB, db *pgxpool.Pool, migrations fs.FS) *outbox.Node {
 	node, err := outbox.Open(tb.Context(), outbox.Config{
 		Namespace: "rondo", Service: "storetest", DB: db, NATS: broker, Logger: slog.New(slog.NewTextHandler(tb.Output(), nil)),
 	})
+	if err == nil {
+		err = node.Migrate(tb.Context(), "saga", os.DirFS("../../saga")) // a service's tests run in its folder
+	}
 	if err == nil {
 		err = node.Migrate(tb.Context(), "storetest", migrations)
 	}

@@ -1,0 +1,61 @@
+package tests
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/tests/internal/rig"
+)
+
+func TestAnOrderWaitsForAnImportOnlyIfItWouldFail(t *testing.T) {
+	t.Parallel()
+	s := rig.Start(t, rig.Config{Env: []string{rig.NoRedelivery}})
+	inStock := s.NewOrder()
+	orderOf := func(sku string) events.Order {
+		order := inStock
+		order.OrderID, order.Items = s.ID("order"), []events.Item{{SKU: sku, Quantity: 1, UnitPrice: 100}}
+		return order
+	}
+	atTheEnd, inOtherHands, unknown := orderOf("last"), orderOf("withheld"), orderOf("nowhere")
+	recounted := inStock.Items[0].SKU
+	soldOut := s.NewOrder()
+
+	// Inventory finds the whole import in the stream, and the orders behind it.
+	redeliver := s.Withhold(events.StockReceived{SKU: "withheld", Quantity: 1})
+	s.Stop(rig.Inventory, 0)
+	for i := range 4000 {
+		must(t, s.NATS().PublishMsg(s.Structured(s.Envelope(events.StockCounted{SKU: fmt.Sprint("imported-", i), OnHand: 1}))))
+	}
+	s.Send(events.StockCounted{SKU: recounted, OnHand: 50})
+	s.Send(events.StockCounted{SKU: soldOut.Items[0].SKU, OnHand: 0})
+	s.Send(events.StockReceived{SKU: "last", Quantity: 1})
+	for sku, onHand := range map[string]int64{recounted: 50, soldOut.Items[0].SKU: 0, "last": 1, "withheld": 1} {
+		s.ExpectOnHand(sku, onHand)
+	}
+	for _, order := range []events.Order{inStock, soldOut, inOtherHands, unknown, atTheEnd} {
+		s.Place(order)
+		s.Await(order.OrderID, "OrderCreated")
+	}
+	s.Restart(rig.Inventory, 0)
+
+	s.Completed(inStock) // this checks that the count has not overwritten the sale
+	counted := s.AwaitCount(recounted, "StockChanged", 2).Data.(events.StockChanged)
+	equal(t, "reserved when the import's count was read", counted.Reserved, inStock.Items[0].Quantity)
+	equal(t, "the reservation's cause", s.Await(inStock.OrderID, "InventoryReserved").CausationID, s.Await(inStock.OrderID, "OrderCreated").ID)
+
+	// The others have had their turn before this one, but a receipt is still out.
+	s.Completed(atTheEnd)
+	never(t, s, inOtherHands.OrderID, "InventoryReservationFailed")
+	never(t, s, unknown.OrderID, "InventoryReservationFailed")
+	_, err := s.Database(rig.Inventory).Exec(t.Context(), `DELETE FROM saga_states WHERE key = $1`, unknown.OrderID)
+	if err == nil || !strings.Contains(err.Error(), "left to a newer replica") {
+		t.Errorf("ending the timer as an older replica would gives %v, want a refusal", err)
+	}
+
+	redeliver()
+	s.Completed(inOtherHands)
+	s.Cancelled(soldOut, events.ReasonOutOfStock, events.StepReserve) // it had stock until the import's count
+	s.Cancelled(unknown, events.ReasonUnknownSKU, events.StepReserve)
+}
