@@ -4,7 +4,7 @@
 # make quick         runs every test that needs no server
 # make test          runs every test that needs no Docker; RACE=1 adds the race detector, PACKAGES narrows it
 # make test-race     runs the libraries, the services and the short chaos run under the race detector
-# make chaos         audits ORDERS orders that meet FAULTS faults, one OUTAGE long, drawn from SEED
+# make chaos         audits ORDERS orders that meet FAULTS faults, one OUTAGE long, drawn from SEED; CHAOS holds flags, such as -thin 4
 # make chaos-flows   audits RUNS runs of a flow that meet ROUNDS rounds of faults, drawn from SEED
 # make mutants       counts the planted mistakes that the scripts and the checker catch; MUTANTS holds flags, such as -help
 # make test-compose  tests docker-compose.yml under each COMPOSE; IMAGES=official pulls the real images
@@ -67,7 +67,7 @@ test-race:
 # The run bounds its own time. Each process's log is left in bin/_artifacts.
 chaos: $(TOOLS)/nats-server
 	go test ./tests/chaos $(RACEFLAG) -v -count 1 -timeout 0 -run '^TestChaos$$' -artifacts -outputdir "$(CURDIR)/bin" \
-		-seed $(SEED) -orders $(ORDERS) -faults $(FAULTS) -outage $(OUTAGE) -plant=false
+		-seed $(SEED) -orders $(ORDERS) -faults $(FAULTS) -outage $(OUTAGE) -plant=false $(CHAOS)
 
 chaos-flows:
 	go test ./tests/flows $(RACEFLAG) -v -count 1 -timeout 0 -run '^TestChaos$$' -seed $(SEED) -runs $(RUNS) -rounds $(ROUNDS)

@@ -71,7 +71,7 @@ func (a *auditor) mayBeDropped(p *purchase, kind string) bool {
 func (a *auditor) mailDue(p *purchase) map[letter]bool {
 	id, due := p.OrderID, map[letter]bool{}
 	switch row := a.orders[id]; {
-	case row.Reason == events.ReasonUnknownOrder:
+	case row.Reason == events.ReasonUnknownOrder || p.Customer.Email == "":
 		return nil
 	case row.Status == events.StatusCancelled:
 		due[letter{kind: events.MailCancelled}] = true

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -21,12 +22,13 @@ import (
 )
 
 type config struct {
-	seed           uint64
-	orders, faults int
-	early          int // the orders among which the stream is lost or read again
-	outage         time.Duration
-	plant          bool
-	least          time.Duration // of the span
+	seed               uint64
+	orders, faults     int
+	early              int // the orders among which the stream is lost or read again
+	thin               int // see hasEverything
+	outage, closeAfter time.Duration
+	plant              bool
+	least              time.Duration // of the span
 
 	checkoutOnly      bool // no order has a story, or goes through the gateway
 	shipmentsReported bool // inventory's setting
@@ -42,6 +44,9 @@ func (c config) timeOf(n int) time.Duration {
 	return c.span() / time.Duration(c.orders) * time.Duration(n)
 }
 
+// hasEverything reports whether an order may have a story or go through the gateway, and gets mail and webhooks. Those cost the most.
+func (c config) hasEverything(orderID int) bool { return orderID%max(1, c.thin) == 0 }
+
 // runs is how many runs of a flow go with the orders.
 func (c config) runs() int { return 1 + c.orders/20 }
 
@@ -56,6 +61,8 @@ func TestMain(m *testing.M) {
 	flag.IntVar(&flags.faults, "faults", 25, "how many faults to inflict")
 	flag.IntVar(&flags.early, "early", 20_000, "faults after which all history is sent or read again strike only among so many of the first orders; 0 for all")
 	flag.DurationVar(&flags.outage, "outage", 0, "the length of one long outage: of the broker if the seed is even, or else of the database")
+	flag.IntVar(&flags.thin, "thin", 1, "only one order in so many gets mail and webhooks, and may have a story or go through the gateway")
+	flag.DurationVar(&flags.closeAfter, "close-after", 0, "place no more orders after this long, audit those that there are, and fail; 0 for never")
 	flag.BoolVar(&flags.plant, "plant", true, "prove the auditor afterwards, with planted faults")
 	rig.Main(m)
 }
@@ -67,10 +74,12 @@ type run struct {
 	trade  *trade
 	faults []fault
 
-	faultsPassed atomic.Int64
-	reconciling  atomic.Bool
-	footprints   map[string]footprint // by service
-	dossiers     []trip.Dossier
+	mu     sync.Mutex
+	passed []fault
+
+	reconciling atomic.Bool
+	footprints  map[string]footprint // by service
+	dossiers    []trip.Dossier
 
 	began, healed time.Time
 	endedEarly    int // orders whose outcome came before the last fault had passed
@@ -102,6 +111,10 @@ func TestChaos(t *testing.T) {
 func (r *run) playAndAudit(ctx context.Context, t *testing.T, broker ...string) *books {
 	if err := r.play(ctx, t, broker); err != nil {
 		t.Error(errors.Join(err, r.sys.idle(ctx))) // the audit may say more
+	}
+	if placed := int(r.shop.placing.Load()); placed < r.orders {
+		r.trade.shorten(placed)
+		defer t.Errorf("the shop closed after %v, with %d of %d orders placed", r.closeAfter, placed, r.orders)
 	}
 	reading, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -153,6 +166,10 @@ func (r *run) play(ctx context.Context, t *testing.T, broker []string) error {
 	group.Go(func() error { return r.shop.listen(ctx) })
 	group.Go(func() error { return r.watch(ctx, t) })
 	group.Go(func() error { return r.sampleMemory(ctx) })
+	if r.closeAfter > 0 {
+		// Nothing has been sent that is this far ahead.
+		defer time.AfterFunc(r.closeAfter, func() { r.shop.closeEarly(int((lead + time.Second) / r.timeOf(1))) }).Stop()
+	}
 	group.Go(func() error {
 		defer finish()
 		if err := r.shop.send(ctx, r.trade.opening, r.progress); err != nil {
@@ -161,7 +178,7 @@ func (r *run) play(ctx context.Context, t *testing.T, broker []string) error {
 		now := func() time.Duration { return min(time.Since(r.began), r.progress()+lead) }
 		if r.sys.trips != nil {
 			group.Go(func() error {
-				r.sys.trips.Trade(ctx, func() int { return int(time.Duration(r.runs()) * now() / r.span()) })
+				r.sys.trips.Trade(ctx, func() int { return int(time.Duration(r.runs()) * min(now(), r.closing()) / r.timeOf(r.orders)) })
 				return nil
 			})
 		}
@@ -171,7 +188,7 @@ func (r *run) play(ctx context.Context, t *testing.T, broker []string) error {
 			}
 			return nil // the audit names what is unanswered
 		})
-		err := inflict(ctx, r.faults, r.progress, log, &r.faultsPassed)
+		err := r.inflict(ctx, log)
 		if r.healed, r.endedEarly = time.Now(), r.shop.ended(); err != nil {
 			return err
 		}
@@ -189,13 +206,23 @@ func (r *run) play(ctx context.Context, t *testing.T, broker []string) error {
 
 // progress is the schedule's clock. It moves as orders end, so that faults meet
 // orders from the first to the last, however slow the machine is.
-func (r *run) progress() time.Duration { return r.timeOf(r.shop.ended()) }
+func (r *run) progress() time.Duration {
+	if r.shop.left() == 0 {
+		return r.span()
+	}
+	return r.timeOf(r.shop.ended())
+}
+
+// closing is where the schedule ends.
+func (r *run) closing() time.Duration { return r.timeOf(int(r.shop.placing.Load())) }
 
 // A standing is how far the run has come.
 type standing struct{ orders, faults, runs, mails, feed int }
 
 func (r *run) standing() standing {
-	s := standing{orders: r.shop.ended(), faults: int(r.faultsPassed.Load()), feed: int(r.shop.feed.read.Load())}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := standing{orders: r.shop.ended(), faults: len(r.passed), feed: int(r.shop.feed.read.Load())}
 	if r.sys.trips != nil {
 		s.runs, s.mails = r.sys.trips.Ended(), r.sys.mail.count()
 	}
@@ -237,14 +264,14 @@ func (r *run) awaitRest(ctx context.Context) error {
 }
 
 func (r *run) unfinished() error {
-	if left := r.orders - r.shop.ended(); left > 0 {
+	if left := r.shop.left(); left > 0 {
 		return fmt.Errorf("%d orders have no outcome", left)
 	}
 	if in := r.shop.unanswered(r.trade.inputs); in != nil {
 		return fmt.Errorf("%s has no answer", in.id)
 	}
 	if trips := r.sys.trips; trips != nil && !trips.Done() {
-		return fmt.Errorf("%d of %d runs have ended", trips.Ended(), r.runs())
+		return fmt.Errorf("only %d runs have ended", trips.Ended())
 	}
 	if stories, posts := r.shop.storiesLeft.Load(), r.shop.postsOpen.Load(); stories+posts > 0 {
 		return fmt.Errorf("%d stories and %d posts to the gateway have not ended", stories, posts)

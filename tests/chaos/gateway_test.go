@@ -10,6 +10,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,7 +41,7 @@ func (s *system) openGateway(ctx context.Context, t *testing.T) {
 // relayWebhook loses every copy of one webhook in four, and passes the others on to either replica.
 func (s *system) relayWebhook(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
-	if lost := crc32.ChecksumIEEE(body)%4 == 0 || s.webhooksOver.Load(); err == nil && lost {
+	if lost := crc32.ChecksumIEEE(body)%4 == 0 || s.webhooksOver.Load() || s.isThinnedOut(body); err == nil && lost {
 		s.webhooksLost.Add(1)
 		return
 	}
@@ -47,6 +49,17 @@ func (s *system) relayWebhook(w http.ResponseWriter, r *http.Request) {
 	if err != nil || answer.Status != http.StatusOK {
 		w.WriteHeader(http.StatusBadGateway)
 	}
+}
+
+var orderOfWebhook = regexp.MustCompile(`"order_id":"(\d+)"`)
+
+func (s *system) isThinnedOut(webhook []byte) bool {
+	found := orderOfWebhook.FindSubmatch(webhook)
+	if found == nil {
+		return false
+	}
+	id, _ := strconv.Atoi(string(found[1]))
+	return !s.config.hasEverything(id)
 }
 
 // callGateway stands in for a load balancer. An answer with no Status means that the request is to be made again.

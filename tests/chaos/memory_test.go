@@ -26,7 +26,7 @@ const warmOrders = 10_000
 
 // sampleMemory fills in the footprints until the last order has ended.
 func (r *run) sampleMemory(ctx context.Context) error {
-	for sleep(ctx, time.Second) && r.shop.ended() < r.orders {
+	for sleep(ctx, time.Second) && r.shop.left() > 0 {
 		for _, p := range r.sys.replicas {
 			l := p.life.Load()
 			if bytes := l.memory("VmRSS"); bytes > 0 {

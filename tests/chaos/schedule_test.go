@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -71,10 +70,10 @@ func (f fault) needs() []string {
 	return slices.Sorted(slices.Values(append([]string{f.name}, f.spared...)))
 }
 
-// inflict carries out a schedule, and returns once every fault has been taken away.
-func inflict(ctx context.Context, faults []fault, now func() time.Duration, log io.Writer, passed *atomic.Int64) error {
+// inflict carries out the schedule, and returns once every fault has been taken away.
+func (r *run) inflict(ctx context.Context, log io.Writer) error {
 	byTarget, busy := map[string][]fault{}, map[string]*sync.Mutex{}
-	for _, f := range faults {
+	for _, f := range r.faults {
 		byTarget[f.name] = append(byTarget[f.name], f)
 		for _, name := range f.needs() {
 			busy[name] = &sync.Mutex{}
@@ -92,15 +91,20 @@ func inflict(ctx context.Context, faults []fault, now func() time.Duration, log 
 	for _, queue := range byTarget {
 		group.Go(func() error {
 			for _, f := range queue {
-				for due := false; !due; due = now() >= f.at {
+				for due := false; !due; due = r.progress() >= f.at {
 					if !sleep(ctx, 50*time.Millisecond) {
 						return ctx.Err()
 					}
 				}
+				if f.at > r.closing() {
+					break
+				}
 				if err := carryOut(ctx, f); err != nil {
 					return fmt.Errorf("%s: %s: %w", f.name, f.kind, err)
 				}
-				passed.Add(1)
+				r.mu.Lock()
+				r.passed = append(r.passed, f)
+				r.mu.Unlock()
 			}
 			return nil
 		})

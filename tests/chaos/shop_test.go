@@ -27,6 +27,7 @@ type shop struct {
 
 	group                  *errgroup.Group // runs the stories and the posts to the gateway
 	storiesLeft, postsOpen atomic.Int64
+	placing                atomic.Int64 // how many orders it places in all
 
 	mu sync.Mutex
 	hearing
@@ -66,10 +67,8 @@ func newShop(sys *system, t *trade) *shop {
 	}}
 	for _, p := range t.orders {
 		s.orders[p.OrderID] = p
-		if p.story != nil {
-			s.storiesLeft.Add(1)
-		}
 	}
+	s.placing.Store(int64(len(t.orders)))
 	return s
 }
 
@@ -77,8 +76,10 @@ func newShop(sys *system, t *trade) *shop {
 func (s *shop) send(ctx context.Context, inputs []*input, now func() time.Duration) error {
 	var open []*input
 	for len(inputs)+len(open) > 0 {
-		for len(inputs) > 0 && now() >= inputs[0].at {
-			open, inputs = append(open, inputs[0]), inputs[1:]
+		for ; len(inputs) > 0 && now() >= inputs[0].at; inputs = inputs[1:] {
+			if s.sends(inputs[0]) {
+				open = append(open, inputs[0])
+			}
 		}
 		s.mu.Lock()
 		open = slices.DeleteFunc(open, s.answers)
@@ -96,6 +97,18 @@ func (s *shop) send(ctx context.Context, inputs []*input, now func() time.Durati
 	}
 	return nil
 }
+
+func (s *shop) sends(in *input) bool { return int64(in.nth) < s.placing.Load() }
+
+// closeEarly leaves out the orders that are more than so many ahead of the outcomes.
+func (s *shop) closeEarly(ahead int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.placing.Store(int64(min(len(s.orders), len(s.outcomes)+ahead)))
+}
+
+// left counts the orders that have yet to end.
+func (s *shop) left() int { return int(s.placing.Load()) - s.ended() }
 
 // checkOut fills in the order that an input requests, and begins its story. It reports false if Stripe is too busy.
 func (s *shop) checkOut(ctx context.Context, in *input) (ready bool, _ error) {
@@ -352,7 +365,7 @@ func (s *shop) ended() int {
 func (s *shop) unanswered(inputs []*input) *input {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := slices.IndexFunc(inputs, func(in *input) bool { return !s.answered[in.id] }); i >= 0 {
+	if i := slices.IndexFunc(inputs, func(in *input) bool { return s.sends(in) && !s.answered[in.id] }); i >= 0 {
 		return inputs[i]
 	}
 	return nil

@@ -37,6 +37,7 @@ type actor struct {
 
 // begin starts the story of an order that has just been sent.
 func (s *shop) begin(ctx context.Context, p *purchase) {
+	s.storiesLeft.Add(1)
 	s.group.Go(func() error {
 		p.story.play(&actor{purchase: p, ctx: ctx, shop: s, random: rand.New(rand.NewPCG(p.seed, 3))})
 		if ctx.Err() == nil {

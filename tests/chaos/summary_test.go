@@ -59,7 +59,7 @@ func (r *run) summary(b *books, findings []finding) string {
 			met["counts in imports"]++
 		}
 	}
-	for _, f := range r.faults {
+	for _, f := range r.passed {
 		faults[f.kind]++
 	}
 	for _, in := range r.trade.inputs {
@@ -84,7 +84,7 @@ func (r *run) summary(b *books, findings []finding) string {
 	return fmt.Sprintf("seed %d: %d findings in %v, of which %v after the last fault\n%d orders\n%vtheir stories\n%v"+
 		"%d runs of a flow\n%v%d mails\n%v%d faults\n%von the way\n%vresident MB: the median of each tenth of the orders\n%s",
 		r.seed, len(findings), time.Since(r.began).Round(time.Second), time.Since(r.healed).Round(time.Second),
-		r.orders, orders, plots, len(b.dossiers), runs, len(b.mails), mails, len(r.faults), faults, met, memoryTable(b.footprints, r.orders))
+		len(r.trade.orders), orders, plots, len(b.dossiers), runs, len(b.mails), mails, len(r.passed), faults, met, memoryTable(b.footprints, len(r.trade.orders)))
 }
 
 // report fails the test with a few findings of each breach.

@@ -45,6 +45,8 @@ var quick = []string{
 // A system is one installation. Its services reach everything through links;
 // the shop and the auditor go direct.
 type system struct {
+	config config
+
 	postgres  *devstack.Postgres
 	databases map[string]*pgxpool.Pool
 
@@ -79,7 +81,7 @@ func (p period) overlaps(q period) bool { return p.from.Before(q.to) && q.from.B
 func startSystem(ctx context.Context, t *testing.T, c config) *system {
 	t.Helper()
 	rondo, dir := rig.Binary(t), t.TempDir()
-	s := &system{databases: map[string]*pgxpool.Pool{}, dir: dir, brokerDir: filepath.Join(dir, "nats")}
+	s := &system{config: c, databases: map[string]*pgxpool.Pool{}, dir: dir, brokerDir: filepath.Join(dir, "nats")}
 
 	var err error
 	s.postgres, err = devstack.StartPostgres(ctx, devstack.PostgresConfig{Dir: filepath.Join(dir, "postgres"), Port: lastingPort(t), Settings: []string{"shared_buffers=1GB"}})
@@ -153,7 +155,7 @@ func (s *system) startBroker(t *testing.T) (addr string) {
 	addr = freeAddr(t)
 	host, port, err := net.SplitHostPort(addr)
 	must(t, err)
-	s.broker = launch(t, "nats", nil, pinned.Tool(t, "nats-server"), "--jetstream", "--store_dir", s.brokerDir, "--addr", host, "--port", port)
+	s.broker = launch(t, "nats", []string{"GOGC=400"}, pinned.Tool(t, "nats-server"), "--jetstream", "--store_dir", s.brokerDir, "--addr", host, "--port", port)
 	s.brokerURL = "nats://" + addr
 	conn, err := nats.Connect(s.brokerURL, nats.RetryOnFailedConnect(true),
 		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.ReconnectBufSize(-1),

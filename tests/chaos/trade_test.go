@@ -3,6 +3,7 @@ package chaos
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -55,6 +56,7 @@ type purchase struct {
 type input struct {
 	id    string
 	at    time.Duration
+	nth   int // the order that it goes with, from 0. It is not sent if the shop closes before that
 	event events.Event
 	order *purchase // which it requests
 	about *purchase // which it requests or concerns, if any
@@ -110,12 +112,16 @@ func newTrade(c config) *trade {
 	begun := 0
 	for n := range c.orders {
 		at, p := c.span()*time.Duration(n)/time.Duration(c.orders), newPurchase(random, fmt.Sprint(n+1))
-		if n%hugeEvery == hugeEvery/2 {
+		first, full := len(t.inputs), c.hasEverything(n+1)
+		if !full {
+			p.Customer.Email = ""
+		}
+		if n%(hugeEvery*max(1, c.thin)) == hugeEvery/2 {
 			p.makeHuge()
 		}
-		p.overHTTP = !c.checkoutOnly && random.IntN(2) == 0
+		p.overHTTP = full && !c.checkoutOnly && random.IntN(2) == 0
 		// The last orders have none, so that a story's whole length meets faults.
-		if !c.checkoutOnly && p.isPlain() && at < c.span()-lead/2 && random.IntN(3) == 0 {
+		if full && !c.checkoutOnly && p.isPlain() && at < c.span()-lead/2 && random.IntN(3) == 0 {
 			t.cast(p, &stories[begun%len(stories)], random)
 			begun++
 		}
@@ -130,12 +136,31 @@ func newTrade(c config) *trade {
 		if n%20 == 0 { // about half of what is asked for
 			t.inputs = append(t.inputs, t.receive(at, pick(random, scarce), 1+random.Int64N(3), "stock-"+p.OrderID))
 		}
+		for _, in := range t.inputs[first:] {
+			in.nth = n
+		}
 	}
 	for n := 0; !c.checkoutOnly && n*importEvery < c.orders; n++ {
-		t.importStock(random, n, c.timeOf(n*importEvery+random.IntN(min(importEvery, c.orders-n*importEvery)/2+1)))
+		first, nth := len(t.inputs), n*importEvery+random.IntN(min(importEvery, c.orders-n*importEvery)/2+1)
+		t.importStock(random, n, c.timeOf(nth))
+		for _, in := range t.inputs[first:] {
+			in.nth = nth
+		}
 	}
 	slices.SortStableFunc(t.inputs, func(a, b *input) int { return cmp.Compare(a.at, b.at) })
 	return t
+}
+
+// shorten forgets all that goes with the orders after the first so many.
+func (t *trade) shorten(orders int) {
+	t.orders = t.orders[:orders]
+	t.inputs = slices.DeleteFunc(t.inputs, func(in *input) bool {
+		if e, is := in.event.(events.StockReceived); is && in.nth >= orders && t.recounted[e.SKU] == nil {
+			t.stocked[e.SKU] -= e.Quantity
+		}
+		return in.nth >= orders
+	})
+	maps.DeleteFunc(t.recounted, func(_ string, inputs []*input) bool { return inputs[0].nth >= orders })
 }
 
 // isPlain reports whether the order must complete, and nothing else is planned for it.

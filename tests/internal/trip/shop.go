@@ -40,8 +40,8 @@ type Shop struct {
 	plans   []plan
 	network *mischief
 
-	heard sync.Map     // the ids of runs whose outcome has come by
-	ended atomic.Int64 // runs
+	heard          sync.Map     // the ids of runs whose outcome has come by
+	started, ended atomic.Int64 // runs
 }
 
 // An outcomeEvent is a RunCompleted or a RunUndone, in its envelope.
@@ -82,8 +82,8 @@ func (s *Shop) Connect(conn *nats.Conn) {
 // Ended counts the runs that have an outcome.
 func (s *Shop) Ended() int { return int(s.ended.Load()) }
 
-// Done reports whether every run has ended, and every late request has arrived.
-func (s *Shop) Done() bool { return s.Ended() == len(s.plans) && s.network.quiet() }
+// Done reports whether every run that was started has ended, and every late request has arrived.
+func (s *Shop) Done() bool { return s.ended.Load() == s.started.Load() && s.network.quiet() }
 
 // Requests counts those to the workers, by what the network did to them.
 func (s *Shop) Requests() map[string]int { return s.network.tally() }
@@ -96,6 +96,10 @@ func (s *Shop) Trade(ctx context.Context, allowed func() int) {
 		for i >= allowed() && ctx.Err() == nil {
 			_ = retry.Sleep(ctx, 25*time.Millisecond)
 		}
+		if ctx.Err() != nil {
+			break
+		}
+		s.started.Add(1)
 		playing.Go(func() error {
 			s.play(ctx, p)
 			return nil
@@ -157,14 +161,14 @@ func (s *Shop) status(ctx context.Context, runID string) string {
 	return run.Status
 }
 
-// Dossiers gathers the evidence on each run. It fails if the broker or the host does not answer.
+// Dossiers gathers the evidence on each run that was started. It fails if the broker or the host does not answer.
 func (s *Shop) Dossiers(ctx context.Context, js jetstream.JetStream) ([]Dossier, error) {
 	outcomes, err := storedOutcomes(ctx, js)
 	if err != nil {
 		return nil, err
 	}
-	dossiers := make([]Dossier, len(s.plans))
-	for i, p := range s.plans {
+	dossiers := make([]Dossier, s.started.Load())
+	for i, p := range s.plans[:len(dossiers)] {
 		d := Dossier{plan: p, record: s.Workers.Record(p.id), outcomes: outcomes[p.id], status: s.status(ctx, p.id)}
 		for limit := time.Now().Add(rig.Patience); d.status == ""; d.status = s.status(ctx, p.id) {
 			if retry.Sleep(ctx, 50*time.Millisecond) != nil || time.Now().After(limit) {
