@@ -1,8 +1,9 @@
 # Each alert has an entry in docs/runbook.md and a test in alerts_test.yml. causes_test.yml tests them together.
 #
 # One cause fires one alert. So a rule ends with `unless` the alert that already tells of its
-# cause, and waits longer than that one does. Orders are stuck after 7 minutes, which is why
-# the warnings that can lie behind that wait for 10. A warning never holds back a critical alert.
+# cause, and waits longer than that one does. Orders are stuck after 7 minutes and have stopped
+# after 15, so the warnings that can lie behind those wait for 10 or 20.
+# A warning never holds back a critical alert.
 #
 # Every replica reports the whole of a gauge that is read from a database or the
 # broker, hence max. Such a gauge is absent while it cannot be read, and
@@ -191,8 +192,10 @@ groups:
   - name: rondo-messages
     rules:
       - alert: RondoDeadLetters
-        expr: max by (service) (last_over_time(rondo_outbox_open_dead_letters[1m])) > 0 unless on () rondo:orders_waiting
-        for: 10m
+        expr: |
+          max by (service) (last_over_time(rondo_outbox_open_dead_letters[1m])) > 0
+          unless on () (rondo:orders_waiting or ALERTS{alertstate="firing", alertname="RondoOrdersStopped"})
+        for: 20m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.service }} has {{ $value }} dead letter(s) open."
@@ -222,8 +225,9 @@ groups:
               and on (service) sum by (service) (rate(rondo_outbox_batch_messages_count[3m])) == 0))
           unless on () rondo:orders_waiting
           unless on (service) (rondo:service_out or ALERTS{alertstate="firing", alertname="RondoMessagesWaiting"})
-          unless on (consumer) (rondo_outbox_consumer_lag_messages{consumer="order-intake"} and on () ALERTS{alertstate="firing", alertname="RondoProviderFailing"})
-        for: 15m
+          unless on (consumer) (rondo_outbox_consumer_lag_messages{consumer="order-intake"}
+            and on () ALERTS{alertstate="firing", alertname=~"RondoProviderFailing|RondoOrdersStopped"})
+        for: 20m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.consumer }} is {{ $value }} message(s) behind."

@@ -209,17 +209,17 @@ tests:
       - *inventory
       - *payment
       - *delivery
-      - {series: 'rondo_outbox_open_dead_letters{service="order"}', values: 0 0 1x15 0x5}
+      - {series: 'rondo_outbox_open_dead_letters{service="order"}', values: 0 0 1x25 0x5}
     alert_rule_test:
-      - {alertname: RondoDeadLetters, eval_time: 11m, exp_alerts: []}
+      - {alertname: RondoDeadLetters, eval_time: 21m, exp_alerts: []}
       - alertname: RondoDeadLetters
-        eval_time: 12m
+        eval_time: 22m
         exp_alerts:
           - exp_labels: {severity: warning, service: order}
             exp_annotations:
               summary: order has 1 dead letter(s) open.
               runbook: docs/runbook.md#rondodeadletters
-      - {alertname: RondoDeadLetters, eval_time: 20m, exp_alerts: []}
+      - {alertname: RondoDeadLetters, eval_time: 30m, exp_alerts: []}
 
   - name: messages wait for a lock, and not just for a moment
     interval: 1m
@@ -267,17 +267,17 @@ tests:
       - *inventory
       - *payment
       - *delivery
-      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order-intake"}', values: 5000x20}
-      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order"}', values: 200x20}
-      - {series: 'rondo_outbox_batch_messages_count{service="order"}', values: 0+500x20}
-      - {series: 'rondo_outbox_consumer_lag_messages{service="payment", consumer="payment"}', values: 3x20}
-      - {series: 'rondo_outbox_batch_messages_count{service="payment"}', values: 7x20}
-      - {series: 'rondo_outbox_consumer_lag_messages{service="delivery", consumer="delivery"}', values: 0x20}
-      - {series: 'rondo_outbox_batch_messages_count{service="delivery"}', values: 7x20}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order-intake"}', values: 5000x25}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order"}', values: 200x25}
+      - {series: 'rondo_outbox_batch_messages_count{service="order"}', values: 0+500x25}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="payment", consumer="payment"}', values: 3x25}
+      - {series: 'rondo_outbox_batch_messages_count{service="payment"}', values: 7x25}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="delivery", consumer="delivery"}', values: 0x25}
+      - {series: 'rondo_outbox_batch_messages_count{service="delivery"}', values: 7x25}
     alert_rule_test:
-      - {alertname: RondoConsumerBehind, eval_time: 14m, exp_alerts: []}
+      - {alertname: RondoConsumerBehind, eval_time: 19m, exp_alerts: []}
       - alertname: RondoConsumerBehind
-        eval_time: 18m
+        eval_time: 23m
         exp_alerts:
           - exp_labels: {severity: warning, service: order, consumer: order-intake}
             exp_annotations:

@@ -167,6 +167,35 @@ tests:
         eval_time: 90m
         exp_samples: [{labels: '{alertname="RondoOrdersStuck"}', value: 1}]
 
+  - name: the shop sends nothing that can be read
+    interval: 1m
+    input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
+      - {series: 'rondo_order_requests_total', values: 0+10x19 190x70}
+      - {series: 'rondo_outbox_open_dead_letters{service="order"}', values: 0x19 10+10x70}
+    promql_expr_test:
+      - expr: *fired
+        eval_time: 90m
+        exp_samples: [{labels: '{alertname="RondoOrdersStopped"}', value: 1}]
+
+  - name: the intake is paused
+    interval: 1m
+    input_series:
+      - *order
+      - *inventory
+      - *payment
+      - *delivery
+      - {series: 'rondo_order_requests_total', values: 0+10x19 190x70}
+      - {series: 'rondo_outbox_consumer_lag_messages{service="order", consumer="order-intake"}', values: 0x19 10+10x70}
+      - {series: 'rondo_outbox_batch_messages_count{service="order"}', values: 0+50x19 950x70}
+    promql_expr_test:
+      - expr: *fired
+        eval_time: 90m
+        exp_samples: [{labels: '{alertname="RondoOrdersStopped"}', value: 1}]
+
   - name: a lock holds up the shipments in inventory
     interval: 1m
     input_series:

@@ -16,8 +16,11 @@ var placeholder = regexp.MustCompile(`\b[A-Z]{2,}\b`)
 func followRunbook(t *testing.T, s *rig.Stack, runbook string) {
 	for _, query := range find("`(SELECT [^`]+)`", runbook) {
 		service := rig.Order
-		if strings.Contains(query, "saga_states") {
+		switch {
+		case strings.Contains(query, "FROM saga_states"):
 			service = rig.Notification
+		case strings.Contains(query, "FROM payments"):
+			service = rig.Payment
 		}
 		s.Exec(service, query)
 	}
