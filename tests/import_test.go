@@ -59,3 +59,35 @@ func TestAnOrderWaitsForAnImportOnlyIfItWouldFail(t *testing.T) {
 	s.Cancelled(soldOut, events.ReasonOutOfStock, events.StepReserve) // it had stock until the import's count
 	s.Cancelled(unknown, events.ReasonUnknownSKU, events.StepReserve)
 }
+
+func TestOrdersBehindAnImportOutlastAChangeOfReplicas(t *testing.T) {
+	t.Parallel()
+	s := rig.Start(t, rig.Config{Replicas: 2})
+	template := s.NewOrder()
+	s.Stop(rig.Inventory, 0)
+	s.Stop(rig.Inventory, 1)
+	const skus = 4000
+	for i := range skus {
+		must(t, s.NATS().PublishMsg(s.Structured(s.Envelope(events.StockReceived{SKU: fmt.Sprint("imported-", i), Quantity: 1}))))
+	}
+	var orders []events.Order
+	for i := skus - 1; i > 0; i -= skus / 8 {
+		order, sku := template, fmt.Sprint("imported-", i)
+		order.OrderID, order.Items = s.ID("order"), []events.Item{{SKU: sku, Quantity: 1, UnitPrice: 100}}
+		s.ExpectOnHand(sku, 1)
+		s.Place(order)
+		s.Await(order.OrderID, "OrderCreated")
+		orders = append(orders, order)
+	}
+	cancelled := orders[0]
+	s.Cancel(cancelled.OrderID)
+	s.Await(cancelled.OrderID, "OrderCancelling")
+
+	s.Restart(rig.Inventory, 0)
+	s.Restart(rig.Inventory, 1)
+	s.Restart(rig.Inventory, 0)
+	for _, order := range orders[1:] {
+		s.Completed(order)
+	}
+	equal(t, "the cancelled order's outcome", s.Ended(cancelled)[0].Name(), "OrderCancelled")
+}

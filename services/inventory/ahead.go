@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/lookahead"
 	"github.com/rondo-saga/rondo/saga"
 )
 
@@ -11,27 +12,8 @@ import (
 // has its stock with and without the import. Nothing else jumps the queue: a sale that overtook a count
 // would be overwritten by it. lookahead.go finds such orders.
 
-// OrderAhead is the input of the rules for an order whose OrderCreated still waits behind an import.
-type OrderAhead struct {
-	OrderID string        `json:"order_id"`
-	Lines   []events.Line `json:"lines"`
-	// Counts has the lowest counts of its SKUs that were stored before it, and may be yet to be applied.
-	Counts []CountAhead `json:"counts"`
-}
-
-// EventType implements [saga.Event].
-func (OrderAhead) EventType() string { return "inventory.OrderAhead" }
-
-// A CountAhead is what a count leaves for the orders after it.
-type CountAhead struct {
-	SKU   string `json:"sku"`
-	Units int64  `json:"units"`
-	// Shelf marks a count of on_shelf, which includes the unshipped units.
-	Shelf bool `json:"shelf"`
-}
-
 // goAhead leaves an order that it is not sure of to its turn.
-func (b *Book) goAhead(orderID string, r *reservation, order OrderAhead, in saga.Input) (fx saga.Effects) {
+func (b *Book) goAhead(orderID string, r *reservation, order lookahead.Order, in saga.Input) (fx saga.Effects) {
 	switch {
 	case r.State != waiting || r.isBehindImport():
 	case b.hasAll(order.Lines) && b.countsLeaveAll(order):
@@ -62,9 +44,9 @@ func (b *Book) hasAll(lines []events.Line) bool {
 	return !slices.ContainsFunc(lines, func(line events.Line) bool { return b.Stock.Get(line.SKU).available() < line.Quantity })
 }
 
-func (b *Book) countsLeaveAll(order OrderAhead) bool {
+func (b *Book) countsLeaveAll(order lookahead.Order) bool {
 	wanted := bySKU(order.Lines)
-	return !slices.ContainsFunc(order.Counts, func(c CountAhead) bool {
+	return !slices.ContainsFunc(order.Counts, func(c lookahead.Count) bool {
 		s := b.Stock.Get(c.SKU)
 		left := c.Units - s.Reserved
 		if c.Shelf {

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/lookahead"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
 )
@@ -42,7 +43,7 @@ func decide(b *Book, in saga.Input, leave departure) saga.Effects {
 func decideForOrder(b *Book, in saga.Input, leave departure) (fx saga.Effects) {
 	r := b.Reservations.Get(in.Key)
 	switch e := in.Event.(type) {
-	case OrderAhead:
+	case lookahead.Order:
 		fx = b.goAhead(in.Key, r, e, in)
 	case events.OrderCreated:
 		fx = b.takeTurn(in.Key, r, linesOf(e.Items), in)

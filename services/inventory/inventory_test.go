@@ -10,6 +10,7 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/draw"
+	"github.com/rondo-saga/rondo/internal/lookahead"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/saga/scenario"
@@ -45,7 +46,7 @@ func runScripts(t *testing.T, rules saga.Rules[Book]) {
 		if e.Type() != ahead {
 			return wire.Decode(e)
 		}
-		var order OrderAhead
+		var order lookahead.Order
 		err := json.Unmarshal(e.Data(), &order)
 		return order.OrderID, order, err
 	}

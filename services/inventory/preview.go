@@ -5,6 +5,7 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/envelope"
+	"github.com/rondo-saga/rondo/internal/lookahead"
 	"github.com/rondo-saga/rondo/internal/telemetry/traceparent"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/services/internal/wire"
@@ -56,13 +57,13 @@ func (p *preview) count(c events.StockCounted) {
 	}
 }
 
-func (p *preview) order(orderID string, lines []events.Line) OrderAhead {
-	order := OrderAhead{OrderID: orderID, Lines: lines}
+func (p *preview) order(orderID string, lines []events.Line) lookahead.Order {
+	order := lookahead.Order{OrderID: orderID, Lines: lines}
 	for _, line := range lines {
 		p.ordered[line.SKU] += line.Quantity
 		for _, shelf := range []bool{false, true} {
 			if units, counted := p.lowest[countOf{line.SKU, shelf}]; counted {
-				order.Counts = append(order.Counts, CountAhead{SKU: line.SKU, Units: units, Shelf: shelf})
+				order.Counts = append(order.Counts, lookahead.Count{SKU: line.SKU, Units: units, Shelf: shelf})
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/lookahead"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/saga"
 )
@@ -82,7 +83,7 @@ func orderedSKUs(held *saga.Rows[reservation], messages []outbox.Message) map[st
 		switch e := m.Data.(type) {
 		case events.OrderCreated:
 			lines = linesOf(e.Items)
-		case OrderAhead:
+		case lookahead.Order:
 			lines = e.Lines
 		case events.InventoryReserved:
 			lines = e.Items

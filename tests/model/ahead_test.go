@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/lookahead"
 	"github.com/rondo-saga/rondo/saga"
 	"github.com/rondo-saga/rondo/saga/sagatest"
 	"github.com/rondo-saga/rondo/services/inventory"
@@ -32,7 +33,7 @@ type importRun struct {
 }
 
 func (run importRun) check(rules saga.Rules[inventory.Book]) (*sagatest.Report[aheadWorld], error) {
-	ahead := inventory.OrderAhead{OrderID: "1", Lines: []events.Line{{SKU: tea, Quantity: aheadOrderUnits}}}
+	ahead := lookahead.Order{OrderID: "1", Lines: []events.Line{{SKU: tea, Quantity: aheadOrderUnits}}}
 	created := events.OrderCreated{Order: events.Order{OrderID: "1", Items: []events.Item{{SKU: tea, Quantity: aheadOrderUnits}}}}
 	after := run.before
 	var imported []saga.Event
@@ -41,7 +42,7 @@ func (run importRun) check(rules saga.Rules[inventory.Book]) (*sagatest.Report[a
 	}
 	if run.count != nil {
 		after, imported = *run.count, append(imported, events.StockCounted{SKU: tea, OnHand: *run.count})
-		ahead.Counts = []inventory.CountAhead{{SKU: tea, Units: after}}
+		ahead.Counts = []lookahead.Count{{SKU: tea, Units: after}}
 	}
 	rules.Hears = append(rules.Hears, ahead.EventType())
 	wrap(&rules, func(decide decider[inventory.Book], b *inventory.Book, in saga.Input) saga.Effects {
@@ -53,7 +54,7 @@ func (run importRun) check(rules saga.Rules[inventory.Book]) (*sagatest.Report[a
 		Services: []sagatest.Participant[aheadWorld]{sagatest.Service[inventory.Book, aheadWorld]{
 			Name: "inventory", Rules: rules,
 			Watch: func(w *aheadWorld, s sagatest.Step) {
-				if _, isAhead := s.Heard.(inventory.OrderAhead); isAhead && w.State == "" {
+				if _, isAhead := s.Heard.(lookahead.Order); isAhead && w.State == "" {
 					w.SeenAhead, w.WentAhead = true, len(s.Published) > 0
 				}
 			},
@@ -132,7 +133,7 @@ func TestMistakesAboutAnImportAreCaught(t *testing.T) {
 		return fx
 	})
 	wrap(&overlooksCounts, func(decide decider[inventory.Book], b *inventory.Book, in saga.Input) saga.Effects {
-		if order, isAhead := in.Event.(inventory.OrderAhead); isAhead {
+		if order, isAhead := in.Event.(lookahead.Order); isAhead {
 			order.Counts = nil
 			in.Event = order
 		}
