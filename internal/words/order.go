@@ -145,5 +145,5 @@ func (v Voice) cause(r events.OrderStatus) string {
 			failure = cmp.Or(step.Failure, failure)
 		}
 	}
-	return v.say("%s (%s)", v.Translate(failure), r.Reason)
+	return v.say("%s (%s)", v.Translate(failure), v.Translate(r.Reason))
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/catalog"
 	"github.com/rondo-saga/rondo/internal/phrase"
 	"github.com/rondo-saga/rondo/internal/words"
 )
@@ -43,13 +44,35 @@ func (r reader) gist(event events.Event, currency string) string {
 		}
 		return r.t("tracking number %s", e.TrackingNumber)
 	case events.MailSent:
-		return r.t("%s mail", r.translate(e.Kind))
+		return r.t("%s mail", r.code(e.Kind))
+	case events.MailFailed:
+		return phrase.Because(r.t("%s mail", r.code(e.Kind))+", "+r.code(e.Reason), e.Message)
+	case events.MailRequested:
+		return r.t("%s mail again, by %s", r.code(e.Kind), e.Operator)
+	case events.CancellationRequested:
+		if e.Withdraw {
+			return phrase.Because(r.t("withdraw"), e.Note)
+		}
+		return e.Note
+	case events.OrderCancelling:
+		return r.code(e.Reason)
+	case events.OrderCancelled:
+		if e.FailedStep != "" {
+			return r.code(e.Reason) + " " + r.t("at %s", r.translate(e.FailedStep))
+		}
+		return r.code(e.Reason)
+	case events.RequestRefused:
+		return phrase.Because(r.code(e.Reason), e.Message)
 	case events.ReviewOpened:
 		return phrase.Because(r.t("%s after %s", r.translate(e.Call), r.counted(int64(e.Attempts), "attempt")), e.Error)
 	case events.ReviewResolved:
 		return phrase.Because(r.t("%s decides %s", e.Operator, r.translate(e.Decision)), e.Note)
 	}
-	return r.translate(reviewID.ReplaceAllString(words.Gist(event), ""))
+	gist := reviewID.ReplaceAllString(words.Gist(event), "")
+	if words.ToneOf(event) == catalog.ToneRefusal {
+		return r.explain(gist)
+	}
+	return r.translate(gist)
 }
 
 // moved takes back what a payment's event says if the carrier collects.
@@ -87,7 +110,7 @@ func (r reader) gistAfterCheckout(event events.Event, currency string) string {
 	case events.RefundFailed:
 		return phrase.Because(r.t("%s not paid back", money(e.Amount, e.Currency)), e.Reason)
 	case events.DisputeOpened:
-		return phrase.Because(r.t("%s disputed", money(e.Amount, e.Currency)), e.Reason)
+		return phrase.Because(r.t("%s disputed", money(e.Amount, e.Currency)), r.code(e.Reason))
 	case events.DisputeClosed:
 		return money(e.Amount, e.Currency) + ", " + r.code("dispute_"+e.Outcome)
 	case events.PaymentWithdrawn:
@@ -96,6 +119,8 @@ func (r reader) gistAfterCheckout(event events.Event, currency string) string {
 		return r.t("%s refunded in all", money(e.Refunded, e.Currency))
 	case events.DeliveryStopped:
 		return r.t("booking %s", e.ProviderRef)
+	case events.ShipmentReported:
+		return phrase.Because(e.ShipmentID+" "+r.translate(string(e.Status)), lines(e.Items))
 	case events.ShipmentUpdated:
 		return phrase.Because(r.translate(string(e.Status)), lines(e.Items))
 	case events.ReturnReceived:

@@ -35,6 +35,7 @@ type orderView struct {
 	store.Story
 	ID          string
 	Explanation string
+	Faults      []events.FieldError // of a request that was rejected
 	Stuck       bool
 	ParcelOwed  bool
 	Steps       []stepView
@@ -69,9 +70,12 @@ func (s *Site) order(v *visit) (page, error) {
 			view.TraceIDs = append(view.TraceIDs, parts[1])
 		}
 	}
+	if story.Status.Status == store.StatusRejected {
+		view.Faults = faultsIn(story.History)
+	}
 	if story.Status.Status != "" && story.Status.Status != store.StatusRejected {
 		for _, step := range story.Status.Steps {
-			view.Steps = append(view.Steps, describeStep(story, step))
+			view.Steps = append(view.Steps, v.describeStep(story, step))
 		}
 	}
 	for _, p := range story.Problems {
@@ -98,7 +102,7 @@ func (r reader) explanation(story store.Story) string {
 	case status.Status == "":
 		return r.t("No order has this id, but these events name it.")
 	case status.Status == store.StatusRejected:
-		return r.t("The request was turned down (%s), so no order was made.", status.Reason)
+		return r.t("The request was turned down (%s), so no order was made.", r.code(status.Reason))
 	case len(story.History) > 0 && story.Order.Stage == "" && status.Status == events.StatusPending && status.Currency == "":
 		return r.t("It has been requested, and waits for the order service to take it in.")
 	}
@@ -109,7 +113,17 @@ func (r reader) explanation(story store.Story) string {
 	return r.voice().Progress(story.Status, payment.HoldUntil)
 }
 
-func describeStep(story store.Story, step events.Step) stepView {
+// faultsIn returns those of the latest rejection.
+func faultsIn(history []store.Event) (faults []events.FieldError) {
+	for _, e := range history {
+		if rejected, ok := e.Data.(events.OrderRejected); ok {
+			faults = rejected.Errors
+		}
+	}
+	return faults
+}
+
+func (r reader) describeStep(story store.Story, step events.Step) stepView {
 	own := story.Calls[step.Name]
 	if own.ReviewID != "" {
 		step.State = events.StateNeedsReview
@@ -119,11 +133,14 @@ func describeStep(story store.Story, step events.Step) stepView {
 		if e.Publisher() != step.Name {
 			continue
 		}
+		if step.At.IsZero() { // an event such as PaymentAwaited does not move its step
+			view.At = e.At
+		}
 		if closed, ok := e.Data.(events.ReviewClosed); ok {
 			view.Tries = closed.Attempts
 		}
 		if announcesFailure(e) {
-			view.Failure = words.Gist(e.Data)
+			view.Failure = r.explain(words.Gist(e.Data))
 		}
 	}
 	return view

@@ -80,12 +80,29 @@ func (v *visit) searchPairs() (pairs []string) {
 func (v *visit) describeSearch() string {
 	var parts []string
 	for pair := range slices.Chunk(v.searchPairs(), 2) {
-		if pair[0] == "q" {
-			pair = []string{"a search", "term"}
-		}
-		parts = append(parts, strings.TrimPrefix(strings.Join(pair, " "), "need "))
+		parts = append(parts, v.describeParam(pair[0], pair[1]))
 	}
 	return v.t("Orders matching: %s", cmp.Or(strings.Join(parts, ", "), v.t("all")))
+}
+
+// describeParam words a parameter of a search as its form does.
+func (r reader) describeParam(name, value string) string {
+	for _, f := range filters {
+		if i := slices.IndexFunc(f.Options, func(o option) bool { return o.Value == value }); f.Name == name && i >= 0 {
+			return r.translate(f.Label) + " = " + r.translate(f.Options[i].Label)
+		}
+	}
+	switch name {
+	case "reason":
+		return r.t("Reason: %s", r.code(value))
+	case "stage":
+		return r.t("Open after %s", value)
+	case "from":
+		return r.t("First day") + " = " + value
+	case "to":
+		return r.t("Last day") + " = " + value
+	}
+	return r.t("a search term")
 }
 
 type ordersView struct {

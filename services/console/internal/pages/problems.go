@@ -140,6 +140,9 @@ func (s *Site) letter(v *visit) (page, error) {
 	view := letterView{DeadLetterPart: letter, Service: service, Advice: letterAdvice}
 	if err != nil { // what the events told is still worth showing
 		view.DeadLetterID, view.Silence = id, err.Error()
+		if errors.Is(err, query.ErrNoAnswer) {
+			view.Silence = v.t("the %s service does not answer", v.translate(service))
+		}
 		open, err := s.store.ProblemsByID(v.Context(), store.KindLetter, id)
 		if err != nil {
 			return page{}, err

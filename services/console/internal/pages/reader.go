@@ -118,7 +118,8 @@ func (r reader) counted(n int64, noun string) string {
 	return number(n) + " " + noun
 }
 
-func (r reader) voice() words.Voice { return words.Voice{Translate: r.translate, Stamp: r.stamp} }
+// voice translates by topic, since its sentences may have a reason's code in them.
+func (r reader) voice() words.Voice { return words.Voice{Translate: r.topic, Stamp: r.stamp} }
 
 // clock writes a time in the reader's zone, by a layout of package time.
 func (r reader) clock(layout string, at time.Time) string { return at.In(r.zone).Format(layout) }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -119,6 +120,31 @@ func TestEveryStringIsTranslated(t *testing.T) {
 		for text, translation := range translations[tag] {
 			if len(fmtVerb.FindAllString(text, -1)) != len(fmtVerb.FindAllString(translation, -1)) {
 				t.Errorf("%q and %q take different arguments", text, translation)
+			}
+		}
+	}
+}
+
+func TestEveryReasonAndKindOfMailIsTranslated(t *testing.T) {
+	constant := regexp.MustCompile(`\b(?:Reason|Mail)\w+ += "(\w+)"`)
+	names, _ := filepath.Glob("../../../../events/*.go")
+	var codes []string
+	for _, name := range names {
+		source, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range constant.FindAllSubmatch(source, -1) {
+			codes = append(codes, strings.ReplaceAll(string(match[1]), "_", " "))
+		}
+	}
+	if !slices.Contains(codes, "out of stock") {
+		t.Errorf("only %q were found", codes)
+	}
+	for _, tag := range languages[1:] {
+		for _, code := range codes {
+			if translations[tag][code] == "" {
+				t.Errorf("translations/%s lacks %q", tag, code)
 			}
 		}
 	}
