@@ -106,6 +106,7 @@ func refundAndTakeBack(t *testing.T, s *rig.Stack, b tab) {
 	b.submit(http.StatusOK, "[name=amount]", "2501")
 	b.confirm(s, "too much", "refused")
 	b.see(s, "#action", "exceeds remaining")
+	b.look("action-refused")
 
 	b.begin(s, order.OrderID, "return")
 	b.look("return")
@@ -179,6 +180,7 @@ func recordPayments(t *testing.T, s *rig.Stack, b tab) {
 
 	b.open(http.StatusOK, orderPage(transfer.OrderID))
 	b.see(s, "#details", "Pay by", "Deadline")
+	b.see(s, "#steps li:nth-child(2)", "Payment", "Last event", "UTC")
 	b.look("waiting")
 	b.begin(s, transfer.OrderID, "transfer")
 	b.look("transfer")

@@ -22,7 +22,10 @@ var jobs = []struct {
 	name string
 	do   func(*testing.T, *rig.Stack, tab)
 }{
+	{"begin with nothing", beginWithNothing},
+	{"miss the orders", missTheOrders},
 	{"read in Japanese", readInJapanese},
+	{"read a long wait", readALongWait},
 	{"find a customer", findACustomer},
 	{"read the log", readTheLog},
 	{"reconcile and close a case", reconcileAndCloseACase},
@@ -35,8 +38,12 @@ var jobs = []struct {
 	{"add a note and mail again", addANoteAndMailAgain},
 	{"correct a dead letter", correctADeadLetter},
 	{"select rows", selectRows},
+	{"lose a mail", loseAMail},
 	{"see what matters", seeWhatMatters},
+	{"page through the orders", pageThroughTheOrders},
+	{"miss an erased customer", missAnErasedCustomer},
 	{"manage users", manageUsers},
+	{"sign in behind a proxy", signInBehindAProxy},
 	{"sign in through a provider", signInThroughAProvider},
 	{"look at every section", lookAtEverySection},
 }
@@ -44,7 +51,8 @@ var jobs = []struct {
 func TestADayAtTheDeskInChromium(t *testing.T) {
 	t.Parallel()
 	provider := startProvider(t)
-	s := rig.Start(t, rig.Config{Console: true, Mail: true, Env: quickCalls, ServiceEnv: map[string][]string{rig.Console: provider.settings()}})
+	door := append(provider.settings(), "RONDO_TRUSTED_PROXIES=127.0.0.1")
+	s := rig.Start(t, rig.Config{Console: true, Mail: true, Env: quickCalls, ServiceEnv: map[string][]string{rig.Console: door}})
 	provider.console.Store(new(site(s, 0)))
 	b := openChromium(t, site(s, 0))
 	b.open(http.StatusOK, "/")
@@ -93,9 +101,15 @@ func (b tab) travel(zone string) {
 // With -screens it saves a picture of each, in light and dark. It leaves the page in English and wide.
 func (b tab) look(name string) {
 	b.t.Helper()
+	b.lookAt(http.StatusOK, name)
+}
+
+// lookAt is look for a page that has another status. A form that led to it is sent twice more.
+func (b tab) lookAt(status int64, name string) {
+	b.t.Helper()
 	for _, language := range []string{"ja", "en"} {
 		b.speak(language)
-		b.load(http.StatusOK, chromedp.Reload())
+		b.load(status, chromedp.Reload())
 		for _, width := range []int64{narrow, wide} {
 			b.do(chromedp.EmulateViewport(width, tall))
 			if got := evaluate[int64](b, `document.documentElement.scrollWidth`); got > width {

@@ -22,6 +22,7 @@ func keepTheStock(t *testing.T, s *rig.Stack, b tab) {
 	b.open(http.StatusOK, "/stock")
 	b.follow(`a[href="/receive"]`)
 	b.submit(http.StatusBadRequest, "[name=typed_sku]", sku, "[name=units]", "many", "[name=note]", "Delivery note 12")
+	b.lookAt(http.StatusBadRequest, "receive")
 	b.submit(http.StatusOK, "[name=units]", "４０")
 	b.see(s, "#progress", "done")
 	if got := s.Stock(sku); got.Available != 40 {
@@ -50,6 +51,7 @@ func addANoteAndMailAgain(t *testing.T, s *rig.Stack, b tab) {
 	s.AwaitCount(order.OrderID, "MailSent", 2)
 	b.open(http.StatusOK, orderPage(order.OrderID))
 	b.follow(`a[href^="/note"]`)
+	b.look("note")
 	b.submit(http.StatusOK, "[name=note]", "Rang: <b>no mail</b> has come")
 	b.see(s, "#notes", "Rang: <b>no mail</b> has come", "desk")
 	b.see(s, "#mails", "completed", "dispatched")
@@ -116,6 +118,7 @@ func selectRows(t *testing.T, s *rig.Stack, b tab) {
 	}
 	b.follow(`#picked [value=cancel]`)
 	b.see(s, "h1", "2 orders")
+	b.look("confirm-many")
 	b.confirm(s, "Ordered three times", "2 done")
 	s.Finished(orders[0].OrderID, events.StatusCancelled)
 	s.Finished(orders[2].OrderID, events.StatusCancelled)
@@ -133,6 +136,7 @@ func selectRows(t *testing.T, s *rig.Stack, b tab) {
 	var cause string
 	b.must(s.Database(rig.Console).QueryRow(t.Context(), `SELECT cause FROM problems WHERE id = $1`, letters[1]).Scan(&cause))
 	b.open(http.StatusOK, "/dead-letters?"+url.Values{"service": {rig.Inventory}, "topic": {events.StockReceived{}.EventType()}, "cause": {cause}}.Encode())
+	b.look("letter-group")
 	tick("pick", letters[1])
 	b.follow(`#picked [value=discard]`)
 	b.confirm(s, "A test of the shop's", "done")
@@ -149,17 +153,22 @@ func seeWhatMatters(t *testing.T, s *rig.Stack, b tab) {
 	b.open(http.StatusOK, "/")
 	b.see(s, "#takings", "€37.00")
 	b.see(s, "#checkout", "median")
+	b.see(s, ".plot .scale", "0")
+	b.see(s, ".plot .axis", ":")
 	b.see(s, "#services", "payment", "answers", "not running")
 
-	for range 20 {
-		declined.OrderID = s.ID("declined")
+	rejected := declined
+	rejected.Currency = "???"
+	for range 30 {
+		declined.OrderID, rejected.OrderID = s.ID("declined"), s.ID("rejected")
 		s.Place(declined)
+		s.Place(rejected)
 	}
 	_, err := s.Providers().OpenDispute(t.Context(), s.Step(rig.Payment, paid.OrderID).ProviderRef, 0)
 	b.must(err)
 	s.Send(events.ReconciliationRequested{})
 	s.Send(events.StockCounted{SKU: held.Items[0].SKU, OnShelf: new(int64(0))})
-	b.see(s, "#news", "orders have failed in the last five minutes", "Waiting for an answer at Stripe", "The shelf lacks units of 1 SKU")
+	b.see(s, "#news", "orders have failed in the last five minutes", "requests have been rejected", "Waiting for an answer at Stripe", "The shelf lacks units of 1 SKU")
 	b.look("news")
 	for service, gauge := range map[string]string{rig.Payment: `rondo_reconcile_open_cases_by_kind{kind="disputed",`, rig.Inventory: "rondo_inventory_missing_units{"} {
 		if series := gauge + `service="` + service + `"}`; s.Metrics(service, 0)[series] == 0 {

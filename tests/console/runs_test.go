@@ -186,6 +186,7 @@ func steerRuns(t *testing.T, s *rig.Stack, b tab) {
 	// A cancellation meets an undo that fails, which may not be given up.
 	b.open(http.StatusOK, runPage(other))
 	b.follow(`a[href*="verb=cancel_run"]`)
+	b.look("run-cancel")
 	b.confirm(s, "not wanted", "done")
 	b.follow("#action a.row")
 	b.see(s, "#step-flight", "undoing", "under review")
@@ -196,6 +197,7 @@ func steerRuns(t *testing.T, s *rig.Stack, b tab) {
 	b.look("run-undoing")
 	b.decideOnRun(s, other, `.problem a[href*="verb=succeeded"]`)
 	b.see(s, "#confirm", other, "undone by hand")
+	b.look("confirm-grave")
 	b.confirm(s, "rang the airline", "done")
 	b.follow("#action a.row")
 	b.see(s, "h1", "undone")

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	"github.com/rondo-saga/rondo/tests/internal/rig"
@@ -34,6 +35,7 @@ func manageUsers(t *testing.T, s *rig.Stack, b tab) {
 	b.follow(`a[href*="add_user"]`)
 	b.submit(http.StatusBadRequest, "[name=typed_name]", "desk", "[name=note]", "New in support")
 	b.see(s, ".notice", "Another user has that name")
+	b.lookAt(http.StatusBadRequest, "add-user")
 	b.submit(http.StatusOK, "[name=typed_name]", "佐藤")
 	colleague := visitor.New(t, b.site)
 	colleague.SignIn("佐藤", evaluate[string](b, `document.querySelector("#made code").innerText`))
@@ -52,6 +54,7 @@ func manageUsers(t *testing.T, s *rig.Stack, b tab) {
 	wantStatus(t, "after a new password", colleague.Get("/"), http.StatusSeeOther)
 	colleague.SignIn("佐藤", evaluate[string](b, `document.querySelector("#made code").innerText`))
 	change("remove_user")
+	b.look("remove-user")
 	b.submit(http.StatusOK, "[name=note]", "Has left")
 	wantStatus(t, "after removal", colleague.Get("/"), http.StatusSeeOther)
 
@@ -71,6 +74,31 @@ func manageUsers(t *testing.T, s *rig.Stack, b tab) {
 	b.open(http.StatusOK, "/audit?who=boss")
 	b.see(s, "#audit", "Sign in", "Add user", "Trained", "Forgotten", "Has left")
 	wantRows(t, s, rig.Console, "actions WHERE operator = 'boss' AND verb = 'set_password'", 2)
+}
+
+// The browser plays the trusted proxy too, and says whom each request is from.
+func signInBehindAProxy(t *testing.T, s *rig.Stack, b tab) {
+	send := func(headers network.Headers) {
+		_, err := chromedp.Call(b.ctx, network.SetExtraHTTPHeaders, network.SetExtraHTTPHeadersParams{Headers: headers})
+		b.must(err)
+	}
+	defer b.backToTheDesk(s)
+	defer send(network.Headers{})
+	password := users(t, s, 0, "add", "shared")
+	b.follow(".me button")
+
+	send(network.Headers{"X-Forwarded-For": "192.0.2.1"})
+	for range 5 {
+		b.submit(http.StatusUnauthorized, "[name=name]", "shared", "[name=password]", "wrong")
+	}
+	b.submit(http.StatusTooManyRequests, "[name=password]", password)
+	b.see(s, ".notice", "Too many attempts")
+	b.lookAt(http.StatusTooManyRequests, "locked-out")
+
+	send(network.Headers{"X-Forwarded-For": "192.0.2.2"})
+	b.submit(http.StatusOK, "[name=password]", password)
+	b.open(http.StatusOK, "/audit?who=shared")
+	b.see(s, "#audit", "Sign in", "192.0.2.2")
 }
 
 func signInThroughAProvider(t *testing.T, s *rig.Stack, b tab) {
