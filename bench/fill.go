@@ -43,15 +43,18 @@ func copyings(since time.Time) (all []copying) {
 	for i, table := range []string{"orders", "reservations", "payments", "deliveries"} {
 		all = append(all, copying{
 			services[i], "outbox_inbox", `received_at IS NOT NULL ORDER BY key`, fmt.Sprintf(`received_at >= '%s'`, since.Format(time.RFC3339Nano)),
-			map[string]string{"key": `id_start || substring(key FROM 13)`, "received_at": `placed`}, history,
+			map[string]string{"key": `id_start || substring(key FROM 13)`, "received_at": `placed`},
+			history,
 		}, copying{
 			services[i], table, `true`, `order_id = '` + waitingID + `'`,
-			map[string]string{"order_id": `stored_id`, "created_at": `placed`}, history,
+			map[string]string{"order_id": `stored_id`, "created_at": `placed`},
+			history,
 		}, copying{
 			services[i], "outbox_events", `subject NOT LIKE '%.StockChanged' ORDER BY id`, `position('` + waitingID + `' IN body) > 0`,
 			map[string]string{
 				"id": `(hex_time || substring(id::text FROM 14))::uuid`, "due_at": `placed`, "epoch": `(SELECT epoch FROM outbox_marker)`,
-			}, outboxHistory,
+			},
+			outboxHistory,
 		})
 	}
 	for _, service := range []string{"order", "payment"} { // the deadline, and pay_by
