@@ -19,7 +19,10 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-const repository = "../.."
+const (
+	repository = "../.."
+	century    = "876000h"
+)
 
 // A manifest says what a fixture holds, and how that must end.
 type manifest struct {
@@ -29,6 +32,11 @@ type manifest struct {
 	User       string              `json:"user"`
 	Password   string              `json:"password"`
 	Migrations map[string]string   `json:"migrations"` // the hash of each file
+
+	// The first format has none of these.
+	FollowUps *savedFollowUps `json:"follow_ups"`
+	Feed      *savedFeed      `json:"feed"`
+	Runs      *savedRuns      `json:"runs"`
 }
 
 type savedOrder struct {
@@ -82,21 +90,39 @@ func TestMigrationsAreNotEdited(t *testing.T) {
 
 func TestFixturesAreFinished(t *testing.T) {
 	eachFixture(t, func(t *testing.T, dir string, m manifest) {
-		s := rig.Start(t, rig.Config{Mail: true, Console: true})
+		w, config := startWorkers(t, ""), rig.Config{Mail: true, Console: true}
+		firstFormat := filepath.Base(dir) == "1"
+		if !firstFormat {
+			config = withEverything(dir, w, "RONDO_FEED_RETENTION="+century)
+		}
+		s := rig.Start(t, config)
 		open(t, s, dir)
+		if !firstFormat {
+			m.FollowUps.finish(t, s)
+			m.Runs.finish(t, s, w)
+			m.Feed.readOn(t, s, m.FollowUps.Awaited.ID)
+		}
 		finish(t, s, m)
 		liveOn(t, s, m)
 	})
 }
 
+// withEverything configures every service, with the flows of a fixture.
+func withEverything(dir string, w *workers, setting string) rig.Config {
+	return rig.Config{
+		Mail: true, Console: true, Gateway: true, Flows: true,
+		Env: []string{"RONDO_FLOWS_DIR=" + filepath.Join(dir, "flows"), "WORKER=" + w.URL, setting},
+	}
+}
+
 // open replaces all that the stack holds.
 func open(t *testing.T, s *rig.Stack, dir string) {
-	s.KillAll(slices.Concat(rig.Everyone, []string{rig.Sandbox})...)
+	s.KillAll(slices.Concat(s.Services(), []string{rig.Sandbox})...)
 	for name, target := range map[string]string{"nats": s.StopBroker(), "sandbox": s.SandboxDir()} {
 		must(t, os.RemoveAll(target))
 		must(t, os.CopyFS(target, os.DirFS(filepath.Join(dir, name))))
 	}
-	for _, service := range rig.Everyone {
+	for _, service := range s.Services() {
 		dump, err := os.ReadFile(filepath.Join(dir, service+".sql"))
 		must(t, err)
 		s.Empty(service)
@@ -109,8 +135,8 @@ func open(t *testing.T, s *rig.Stack, dir string) {
 	s.Launch(rig.Sandbox)
 	s.AwaitAllReady(rig.Sandbox)
 	must(t, s.Providers().LiftAll(t.Context()))
-	s.Launch(rig.Everyone...)
-	s.AwaitAllReady(rig.Everyone...)
+	s.Launch(s.Services()...)
+	s.AwaitAllReady(s.Services()...)
 }
 
 // send uses a source of its own, since the rig's ids are in the fixture's inboxes.
@@ -134,7 +160,7 @@ func finish(t *testing.T, s *rig.Stack, m manifest) {
 		}
 	}
 	s.AwaitRead()
-	for _, service := range rig.Everyone {
+	for _, service := range s.Services() {
 		if n := s.Count(service, `outbox_dead_letters WHERE closed_at IS NULL`); n > 0 {
 			t.Errorf("%s has %d dead letters", service, n)
 		}
