@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -89,6 +90,30 @@ func TestAnOldAcknowledgementDoesNotReachTheNewConsumer(t *testing.T) {
 	r.must(err)
 	if info.NumAckPending != 1 {
 		t.Errorf("%d messages await their acknowledgement, want the new stream's first", info.NumAckPending)
+	}
+}
+
+func TestADrainDoesNotAskAboutEachLostMessage(t *testing.T) {
+	r := newRig(t)
+	drain := r.start()
+	const lost = 200
+	var messages []*nats.Msg
+	for i := range lost {
+		messages = append(messages, note(strconv.Itoa(i)))
+	}
+	r.queueUp(messages...)
+	r.must(r.stream().Purge(t.Context()))
+	questions, err := r.js.Conn().SubscribeSync("$JS.API.STREAM.MSG.GET.TOY")
+	r.must(err)
+	r.must(r.js.Conn().Flush())
+
+	r.diary.release <- struct{}{}
+	drain()
+	r.must(r.js.Conn().Flush())
+	asked, _, err := questions.Pending()
+	r.must(err)
+	if asked == 0 || asked >= lost {
+		t.Errorf("the broker was asked about %d messages, want a few of the %d", asked, lost)
 	}
 }
 

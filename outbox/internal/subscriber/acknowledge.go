@@ -45,26 +45,31 @@ func (s *Subscriber) acknowledge(ctx context.Context, acks <-chan ack) {
 	}
 }
 
-// sendAcks leaves out those whose messages are gone. The broker goes by the sequence
+// sendAcks leaves out all those of a pull that has lost a message. The broker goes by the sequence
 // alone, so in a new or restored stream they would acknowledge messages that nobody has handled.
+// Asking about each message instead would hold up a drain for minutes, on a broker that is being filled again.
 func (s *Subscriber) sendAcks(ctx context.Context, acks []ack) error {
 	if !s.Stream.Conn.IsConnected() {
 		return nats.ErrDisconnected
 	}
-	allInPlace, err := areAllInPlace(ctx, acks)
-	if err != nil {
-		return err
-	}
+	byPull := map[jetstream.Stream][]ack{}
 	for _, a := range acks {
-		inPlace := allInPlace
-		if !inPlace {
-			if inPlace, err = isInPlace(ctx, a.stream, a.seq, a.storedAt); err != nil {
-				return err
-			}
+		byPull[a.stream] = append(byPull[a.stream], a)
+	}
+	for _, ofPull := range byPull {
+		inPlace, err := areAllInPlace(ctx, ofPull)
+		if err == nil && inPlace {
+			err = s.publishAcks(ofPull)
 		}
-		if !inPlace {
-			continue
+		if err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (s *Subscriber) publishAcks(acks []ack) error {
+	for _, a := range acks {
 		body := "+ACK"
 		if !a.handled {
 			body = `-NAK {"delay":1000000000}` // in nanoseconds
@@ -76,13 +81,10 @@ func (s *Subscriber) sendAcks(ctx context.Context, acks []ack) error {
 	return nil
 }
 
-// areAllInPlace is the short cut for messages of one pull: if the oldest and the furthest are in place, all are.
+// areAllInPlace is for messages of one pull: if the oldest and the furthest are in place, all are.
 func areAllInPlace(ctx context.Context, acks []ack) (bool, error) {
 	oldest := slices.MinFunc(acks, func(a, b ack) int { return cmp.Compare(a.storedAt, b.storedAt) })
 	furthest := slices.MaxFunc(acks, func(a, b ack) int { return cmp.Compare(a.seq, b.seq) })
-	if slices.ContainsFunc(acks, func(a ack) bool { return a.stream != oldest.stream }) {
-		return false, nil
-	}
 	for _, a := range slices.Compact([]ack{oldest, furthest}) {
 		if inPlace, err := isInPlace(ctx, a.stream, a.seq, a.storedAt); !inPlace {
 			return false, err
