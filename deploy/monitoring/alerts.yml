@@ -176,7 +176,7 @@ groups:
         expr: max(last_over_time(rondo_reconcile_open_cases_by_kind{kind="disputed"}[1m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} dispute(s) wait for an answer."
+          summary: "{{ $value }} dispute(s) have an open case."
           runbook: docs/runbook.md#rondodisputeopen
 
       # A short pick turns missing units into a case, and the alert lasts until that is closed.

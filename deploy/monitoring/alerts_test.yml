@@ -460,7 +460,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: 1 dispute(s) wait for an answer.
+              summary: 1 dispute(s) have an open case.
               runbook: docs/runbook.md#rondodisputeopen
       - {alertname: RondoCaseOpen, eval_time: 15m, exp_alerts: []}
       - alertname: RondoCaseOpen

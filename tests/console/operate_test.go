@@ -168,7 +168,7 @@ func seeWhatMatters(t *testing.T, s *rig.Stack, b tab) {
 	b.must(err)
 	s.Send(events.ReconciliationRequested{})
 	s.Send(events.StockCounted{SKU: held.Items[0].SKU, OnShelf: new(int64(0))})
-	b.see(s, "#news", "orders have failed in the last five minutes", "requests have been rejected", "Waiting for an answer at Stripe", "The shelf lacks units of 1 SKU")
+	b.see(s, "#news", "orders have failed in the last five minutes", "requests have been rejected", "Not yet dealt with", "The shelf lacks units of 1 SKU")
 	b.look("news")
 	for service, gauge := range map[string]string{rig.Payment: `rondo_reconcile_open_cases_by_kind{kind="disputed",`, rig.Inventory: "rondo_inventory_missing_units{"} {
 		if series := gauge + `service="` + service + `"}`; s.Metrics(service, 0)[series] == 0 {

@@ -54,7 +54,7 @@ func (r reader) headlines(now time.Time, tallies []store.Tally, troubles store.T
 		news = append(news, headline{Text: r.t("%s could not be sent in the last 15 minutes.", r.counted(lost, "mail"))})
 	}
 	if troubles.Disputes > 0 {
-		news = append(news, headline{r.t("Waiting for an answer at Stripe: %s.", r.counted(troubles.Disputes, "dispute")), "/cases"})
+		news = append(news, headline{r.t("Not yet dealt with: %s.", r.counted(troubles.Disputes, "dispute")), "/cases"})
 	}
 	if troubles.Shortages > 0 {
 		news = append(news, headline{r.t("The shelf lacks units of %s that customers have ordered.", r.counted(troubles.Shortages, "SKU")), "/stock?low=0"})
