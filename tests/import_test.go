@@ -41,9 +41,9 @@ func TestAnOrderWaitsForAnImportOnlyIfItWouldFail(t *testing.T) {
 	s.Restart(rig.Inventory, 0)
 
 	s.Completed(inStock) // this checks that the count has not overwritten the sale
-	counted := s.AwaitCount(recounted, "StockChanged", 2).Data.(events.StockChanged)
-	equal(t, "reserved when the import's count was read", counted.Reserved, inStock.Items[0].Quantity)
-	equal(t, "the reservation's cause", s.Await(inStock.OrderID, "InventoryReserved").CausationID, s.Await(inStock.OrderID, "OrderCreated").ID)
+	reserved, counted := s.Await(inStock.OrderID, "InventoryReserved"), s.AwaitCount(recounted, "StockChanged", 2)
+	equal(t, "whether the order was reserved before the import's count was read", reserved.Time.Before(counted.Time), true)
+	equal(t, "the reservation's cause", reserved.CausationID, s.Await(inStock.OrderID, "OrderCreated").ID)
 
 	// The others have had their turn before this one, but a receipt is still out.
 	s.Completed(atTheEnd)

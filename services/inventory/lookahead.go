@@ -25,8 +25,10 @@ import (
 const (
 	// importFrom is how many stock inputs in one batch make an import. Fewer hold nobody up.
 	importFrom = 64
-	// importEnds is how long after its last such batch an import is over.
-	importEnds = time.Second
+	// importEnds is how long after its last such batch an import is over. On a busy machine, one batch can take that long.
+	importEnds = 3 * time.Second
+	// lookEvery is how often a replica tries to begin a look, or asks whether to end it.
+	lookEvery = 250 * time.Millisecond
 	// maxLook bounds the figures that one look remembers, and so its memory.
 	maxLook = 200_000
 	// lookExpires is how long a replica that has died keeps the others from looking.
@@ -77,7 +79,7 @@ func lookAhead(node *outbox.Node, imports *importWatch) outbox.Worker {
 			}
 			if err := look(ctx, node, imports); !errors.Is(err, errImportOver) && ctx.Err() == nil {
 				node.Config().Logger.Debug("this replica does not look ahead of the import", "error", redact.Error(err))
-				_ = retry.Sleep(ctx, importEnds/4)
+				_ = retry.Sleep(ctx, lookEvery)
 			}
 		}
 	}
@@ -124,7 +126,7 @@ func look(ctx context.Context, node *outbox.Node, imports *importWatch) error {
 	})
 	group.Go(func() error {
 		for imports.isUnderWay() {
-			if err := retry.Sleep(looking, importEnds/10); err != nil {
+			if err := retry.Sleep(looking, lookEvery); err != nil {
 				return err
 			}
 		}
