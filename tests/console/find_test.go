@@ -71,7 +71,7 @@ func findACustomer(t *testing.T, s *rig.Stack, b tab) {
 	says(t, s, 0, order.Items[1].SKU, "stock")
 }
 
-func pageThroughTheOrders(t *testing.T, s *rig.Stack, b tab) {
+func pageThroughTheOrders(_ *testing.T, s *rig.Stack, b tab) {
 	// One more than a page holds, each dearer than the last. Their SKU is unknown, so they end at once.
 	order := s.NewOrder()
 	order.Customer.ID, order.Adjustments = "wholesaler", nil
