@@ -92,8 +92,8 @@ func demo(t *testing.T, bin string) {
 	expectVersion(t, bin, version)
 	empty := t.TempDir()
 	output := run(t, empty, nil, filepath.Join(bin, "rondo"), "demo")
-	if strings.Count(output, "OrderCompleted") != 1 || strings.Count(output, "OrderCancelled") != 3 {
-		t.Errorf("want one order completed and three cancelled:\n%s", output)
+	if strings.Count(output, "OrderCompleted") != 2 || strings.Count(output, "OrderCancelled") != 3 {
+		t.Errorf("want two orders completed and three cancelled:\n%s", output)
 	}
 	if left, err := os.ReadDir(empty); err != nil || len(left) > 0 {
 		t.Errorf("the demo left %v behind: %v", left, err)
