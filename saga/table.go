@@ -40,15 +40,16 @@ type Table[T any] struct {
 func NewTable[T any](name, keyColumn string) *Table[T] {
 	t := &Table[T]{name: name, columns: columnsOf(reflect.TypeFor[T]())}
 	table, key := pgx.Identifier{name}.Sanitize(), pgx.Identifier{keyColumn}.Sanitize()
-	names, arrays := []string{key}, []string{"$1::text[]"}
+	names, arrays := []string{key}, []string{"unnest($1::text[])"}
 	var updates []string
 	for i, c := range t.columns {
 		names = append(names, c.name)
-		arrays = append(arrays, fmt.Sprintf("$%d::%s[]", i+2, c.sqlType))
+		arrays = append(arrays, fmt.Sprintf("unnest($%d::%s[])", i+2, c.sqlType))
 		updates = append(updates, c.name+" = excluded."+c.name)
 	}
 	all := strings.Join(names, ", ")
-	insert := fmt.Sprintf(`INSERT INTO %s (%s) SELECT * FROM unnest(%s)`, table, all, strings.Join(arrays, ", "))
+	// In a FROM clause, each unnest would first be copied to a table of its own, which slows a lone row down.
+	insert := fmt.Sprintf(`INSERT INTO %s (%s) SELECT %s`, table, all, strings.Join(arrays, ", "))
 
 	t.selectRows = fmt.Sprintf(`SELECT %s FROM %s WHERE %s = ANY($1)`, all, table, key)
 	t.selectLocked = t.selectRows + ` ORDER BY 1 FOR UPDATE`

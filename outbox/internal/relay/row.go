@@ -22,7 +22,7 @@ type Row struct {
 
 const insertEvents = `
 	INSERT INTO outbox_events (id, subject, msg_id, body, due_at)
-	SELECT *, clock_timestamp() + $5::interval FROM unnest($1::uuid[], $2::text[], $3::text[], $4::bytea[])`
+	SELECT unnest($1::uuid[]), unnest($2::text[]), unnest($3::text[]), unnest($4::bytea[]), clock_timestamp() + $5::interval`
 
 // InsertArguments returns an array for each column, and then the delay for which the sweep leaves the rows alone.
 func InsertArguments(rows []Row, delay time.Duration) []any {
