@@ -71,6 +71,38 @@ func TestWhatAnIntakeOverhearsTakesNoRoom(t *testing.T) {
 	r.awaitNotes("a", "b", "c")
 }
 
+func TestAnIntakePullsMoreAtOnceOnlyWhileItOverhears(t *testing.T) {
+	for name, c := range map[string]struct {
+		overhears []string
+		delivered uint64
+	}{"new work": {nil, 2 * 256}, "overheard": {[]string{postedType}, 256 + 2048}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.diary.overhears = c.overhears
+			r.diary.intake = outbox.Intake{Subjects: []string{postedType}, Room: func(context.Context) (int, error) { return 5000, nil }}
+			inSecondPull := make(chan struct{})
+			r.diary.onDecode = func(text string) {
+				if text == "300" {
+					close(inSecondPull)
+					<-t.Context().Done()
+				}
+			}
+			node := r.open()
+			for n := range 3000 {
+				r.publish(letter(fmt.Sprint(n)))
+			}
+			r.run(node, r.diary)
+			receive(t, inSecondPull)
+			consumer, err := r.js.Consumer(t.Context(), "TOY", "diary-intake")
+			r.must(err)
+			r.await(fmt.Sprintf("exactly %d deliveries", c.delivered), func() bool {
+				info, err := consumer.Info(t.Context())
+				return err == nil && info.Delivered.Consumer == c.delivered
+			})
+		})
+	}
+}
+
 func TestAnUnhurriedMessageNeedsNoCompany(t *testing.T) {
 	r := newRig(t)
 	r.diary.unhurried = []string{writtenType}

@@ -20,6 +20,8 @@ const (
 	// One request asks for this much, and the next goes out when it has been read.
 	maxMessages = 256
 	maxBytes    = 4 << 20
+	// maxSkimmed takes the place of maxMessages while a Reader is skimming.
+	maxSkimmed = 2048
 
 	// expiry is how long the broker keeps a request. One that it has not ended by lostAfter is made again.
 	expiry    = 2 * time.Second
@@ -32,6 +34,10 @@ var ErrConnectionLost = errors.New("the connection to the broker was lost")
 
 // A Reader yields a consumer's messages in the order of their delivery. It is for one goroutine.
 type Reader struct {
+	// Skimming makes the next requests ask for more messages. Set it while each takes next to no time:
+	// on a busy machine, the wait for the broker between requests would take longer than the reading.
+	Skimming bool
+
 	conn       *nats.Conn
 	reconnects uint64 // of conn, when the Reader was opened
 	lost       chan nats.Status
@@ -50,6 +56,7 @@ type Reader struct {
 // A request is the one that the broker is serving. It has ended if nothing is left of it.
 type request struct {
 	reply                   string
+	asked                   int // messages
 	messagesLeft, bytesLeft int
 	lostAt                  time.Time
 }
@@ -59,7 +66,7 @@ func Open(conn *nats.Conn, stream, consumer string) (*Reader, error) {
 	r := &Reader{
 		conn: conn, reconnects: conn.Stats().Reconnects,
 		subject: "$JS.API.CONSUMER.MSG.NEXT." + stream + "." + consumer, inbox: conn.NewInbox(),
-		received: make(chan *nats.Msg, 8*maxMessages), // with room for requests that only seemed lost
+		received: make(chan *nats.Msg, 4*maxSkimmed), // with room for requests that only seemed lost
 	}
 	var err error
 	if r.sub, err = conn.ChanSubscribe(r.inbox+".*", r.received); err != nil {
@@ -117,12 +124,16 @@ func (r *Reader) request() error {
 	if !r.conn.IsConnected() || r.conn.Stats().Reconnects != r.reconnects {
 		return ErrConnectionLost
 	}
+	batch := maxMessages
+	if r.Skimming {
+		batch = maxSkimmed
+	}
 	r.requests++
 	r.open = request{
-		reply:        fmt.Sprintf("%s.%d", r.inbox, r.requests),
-		messagesLeft: maxMessages, bytesLeft: maxBytes, lostAt: time.Now().Add(lostAfter),
+		reply: fmt.Sprintf("%s.%d", r.inbox, r.requests), asked: batch,
+		messagesLeft: batch, bytesLeft: maxBytes, lostAt: time.Now().Add(lostAfter),
 	}
-	body := fmt.Appendf(nil, `{"expires":%d,"batch":%d,"max_bytes":%d}`, expiry, maxMessages, maxBytes)
+	body := fmt.Appendf(nil, `{"expires":%d,"batch":%d,"max_bytes":%d}`, expiry, batch, maxBytes)
 	if r.oversized {
 		r.oversized, r.open.messagesLeft = false, 1
 		body = fmt.Appendf(nil, `{"expires":%d,"batch":1}`, expiry)
@@ -153,7 +164,7 @@ func (r *Reader) endRequest(status *nats.Msg) error {
 	code, description := status.Header.Get("Status"), status.Header.Get("Description")
 	switch {
 	case description == "Message Size Exceeds MaxBytes":
-		r.oversized = r.open.messagesLeft == maxMessages
+		r.oversized = r.open.messagesLeft == r.open.asked
 	case code != timedOut && description != "Batch Completed" && description != "Leadership Change":
 		return fmt.Errorf("the broker refused a pull: %s %s", code, description)
 	}

@@ -107,6 +107,7 @@ func look(ctx context.Context, node *outbox.Node, imports *importWatch) error {
 		return err
 	}
 	defer messages.Close()
+	messages.Skimming = true
 
 	orders := make(chan outbox.Message, aheadPage)
 	group, looking := errgroup.WithContext(ctx)

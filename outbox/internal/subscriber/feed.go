@@ -26,12 +26,17 @@ const (
 	maxWaitingBytes = 8 << 20
 )
 
+// skimFrom is how many exempt messages in a row suggest that many more follow, as in an import of stock.
+const skimFrom = 200
+
 // A feed takes one consumer's messages to the handler, as there is room, and their outcomes to acks.
 type feed struct {
 	Consumer
 	handle Handler
 	halt   func(error)
 	pace   func() // each message waits for it
+
+	exemptInARow int // how many of the latest messages took no room
 
 	room, waitingRoom *semaphore.Weighted
 	inHand            sync.WaitGroup
@@ -81,7 +86,10 @@ func (f *feed) deliver(pulled *nats.Msg, stream jetstream.Stream, consumerCreate
 	if err != nil {
 		return // not from the stream: somebody published to our inbox
 	}
-	if !slices.Contains(f.Exempt, pulled.Subject) {
+	if slices.Contains(f.Exempt, pulled.Subject) {
+		f.exemptInARow++
+	} else {
+		f.exemptInARow = 0
 		f.pace()
 	}
 	m := &Message{

@@ -153,6 +153,7 @@ func (s *Subscriber) pull(ctx context.Context, f *feed) error {
 				return err
 			}
 			f.deliver(m, stream, first.Created)
+			messages.Skimming = f.exemptInARow >= skimFrom
 		}
 	})
 	return group.Wait()
