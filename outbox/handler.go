@@ -7,7 +7,6 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/rondo-saga/rondo/internal/envelope"
-	"github.com/rondo-saga/rondo/internal/telemetry/traceparent"
 )
 
 // An Event is the data of a CloudEvent. It is encoded as JSON.
@@ -111,13 +110,10 @@ type Cause struct {
 	Trace string
 }
 
-// causeOf leaves Trace empty unless e names a span. e may be the zero Event.
+// causeOf also takes the zero Event.
 func causeOf(e event.Event) Cause {
 	if e.Context == nil {
 		return Cause{}
 	}
-	if parent := envelope.Extension(e, envelope.TraceParent); traceparent.Valid(parent) {
-		return Cause{ID: e.ID(), Trace: parent}
-	}
-	return Cause{ID: e.ID()}
+	return Cause{ID: e.ID(), Trace: envelope.Trace(e)}
 }

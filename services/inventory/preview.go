@@ -6,7 +6,6 @@ import (
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/envelope"
 	"github.com/rondo-saga/rondo/internal/lookahead"
-	"github.com/rondo-saga/rondo/internal/telemetry/traceparent"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/services/internal/wire"
 )
@@ -36,10 +35,7 @@ func (p *preview) read(m *nats.Msg) (_ outbox.Message, isOrder bool) {
 	case events.StockCounted:
 		p.count(data)
 	case events.OrderCreated:
-		cause := outbox.Cause{ID: e.ID()}
-		if parent := envelope.Extension(e, envelope.TraceParent); traceparent.Valid(parent) {
-			cause.Trace = parent
-		}
+		cause := outbox.Cause{ID: e.ID(), Trace: envelope.Trace(e)}
 		return outbox.Message{Key: key, Data: p.order(key, linesOf(data.Items)), Cause: cause}, true
 	}
 	return outbox.Message{}, false
