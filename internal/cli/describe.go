@@ -24,8 +24,8 @@ var eventPrefix = regexp.MustCompile(`^[^.]+\.event\.`)
 
 func caption(eventType, detail string) string {
 	publisher, name, _ := strings.Cut(eventPrefix.ReplaceAllString(eventType, ""), ".")
-	heading := fmt.Sprintf("%-10s %s", terminal.Printable(publisher), terminal.Printable(name))
-	return strings.TrimSpace(fmt.Sprintf("%-38s %s", heading, text.Clip(terminal.Printable(detail), gistLimit)))
+	heading := fmt.Sprintf("%-12s %s", terminal.Printable(publisher), terminal.Printable(name))
+	return strings.TrimSpace(fmt.Sprintf("%-40s %s", heading, text.Clip(terminal.Printable(detail), gistLimit)))
 }
 
 var toneColours = map[catalog.Tone]colour{
