@@ -29,7 +29,8 @@ func TestCluster(t *testing.T) {
 	d := deploy(ctx, t)
 	d.checkSecrets(ctx, t)
 
-	c := config{seed: 1, orders: 3000, least: 150 * time.Second, checkoutOnly: true}
+	// The load must outlast the faults, of which the restarts take the longest.
+	c := config{seed: 1, orders: 6000, least: 300 * time.Second, checkoutOnly: true}
 	// One name for the target puts the faults one after another.
 	r := newRun(c, d.system, []fault{
 		{"leading node stopped", target{name: "cluster", strike: d.stopLeader}, 5 * time.Second, 15 * time.Second},
