@@ -30,6 +30,10 @@ func wakeOften(ctx context.Context, node *outbox.Node) {
 	}
 }
 
+// selectAnyDue asks for the earliest timer, which the index gives at once. With EXISTS, PostgreSQL
+// would read the whole table each time, until it has statistics on it.
+const selectAnyDue = `SELECT now(), coalesce(min(wake_at) <= now(), false) FROM saga_states`
+
 // wake first lets the service read what was published before the timers fell
 // due. After an outage, a deadline must not beat the news that it was met.
 func wake(ctx context.Context, node *outbox.Node) error {
@@ -37,7 +41,7 @@ func wake(ctx context.Context, node *outbox.Node) error {
 	var anyDue bool
 	reading, cancel := context.WithTimeout(ctx, sweepTimeout)
 	defer cancel()
-	err := node.Config().DB.QueryRow(reading, `SELECT now(), EXISTS (SELECT FROM saga_states WHERE wake_at <= now())`).Scan(&now, &anyDue)
+	err := node.Config().DB.QueryRow(reading, selectAnyDue).Scan(&now, &anyDue)
 	if err != nil || !anyDue {
 		return err
 	}

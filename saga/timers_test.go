@@ -2,6 +2,7 @@ package saga_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -31,4 +32,14 @@ func TestTimersThatFailHoldUpNoOther(t *testing.T) {
 		UPDATE saga_states SET wake_at = now() - CASE key WHEN 'sound' THEN interval '1 minute' ELSE interval '2 minutes' END`)
 	r.must(err)
 	r.awaitCount(`posters WHERE ref = 'sound'`, 1)
+}
+
+func TestLookingForADueTimerUsesTheIndexBeforeThereAreStatistics(t *testing.T) {
+	r := newRig(t)
+	r.start(shop(printer{}))
+	var plan string
+	r.must(r.db.QueryRow(t.Context(), `EXPLAIN (FORMAT JSON) `+saga.SelectAnyDue).Scan(&plan))
+	if !strings.Contains(plan, "saga_states_wake") {
+		t.Errorf("its plan is %s", plan)
+	}
 }

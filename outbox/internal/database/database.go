@@ -21,20 +21,23 @@ const (
 	MaxWeight = 4 << 20
 	// SlowBatch is the time that a batch should stay under. No statement of one may take longer.
 	SlowBatch = 3 * time.Second
-	// IdleTimeout is when PostgreSQL ends a transaction that sends nothing. See ConfigureTx.
+	// IdleTimeout is when PostgreSQL ends a transaction that sends nothing. See configure.
 	IdleTimeout = 5 * time.Second
 )
 
-// ConfigureTx begins each transaction. The timeouts make a frozen replica let go
-// of its locks. The planner's settings keep a statement that was prepared on an
-// empty table from scanning that table once it has grown.
-const ConfigureTx = configure + `, set_config('statement_timeout', '10s', true)`
+// ConfigureTx begins a transaction of the relay or the pruner. They read their tables as queues, so bitmap
+// scans are off: one would sort a whole backlog for each batch, and read every dead row until the next vacuum.
+const ConfigureTx = configure + `,
+	       set_config('statement_timeout', '10s', true),
+	       set_config('enable_bitmapscan', 'off', true)`
 
-// ConfigureTxWithin is [ConfigureTx] with the wait for a lock ($1) and the time of a statement ($2) in milliseconds.
+// ConfigureTxWithin begins a batch's transaction, with the wait for a lock ($1) and the time of a statement ($2) in milliseconds.
 const ConfigureTxWithin = configure + `,
 	       set_config('lock_timeout', $1::bigint::text, true),
 	       set_config('statement_timeout', $2::bigint::text, true)`
 
+// The timeouts make a frozen replica let go of its locks. The planner's settings keep
+// a statement that was prepared on an empty table from scanning that table once it has grown.
 const configure = `
 	SELECT set_config('idle_in_transaction_session_timeout', '5s', true),
 	       set_config('enable_seqscan', 'off', true),
