@@ -21,8 +21,8 @@ MODULES   = $(shell go list -m -f '{{.Dir}}') bench
 
 # "work" is every package in go.work. The two longest start first, so that the others fill their waits.
 PACKAGES ?= ./tests ./outbox work
-# How many packages run at once: one more than there are cores, since most tests wait.
-JOBS     ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+# How many packages run at once: one more than there are cores, since most tests wait. Under the race detector they compute.
+JOBS     ?= $(if $(RACEFLAG),1,$(shell expr $$(getconf _NPROCESSORS_ONLN) + 1))
 COMPOSE  ?= v1|v2
 RELEASED ?= 3e2454e
 
@@ -57,10 +57,10 @@ quick:
 # Compiling and linking give way to running tests. So the next package starts when there is CPU to spare.
 test: $(TOOLS)/gotestsum $(TOOLS)/stripe-mock $(TOOLS)/nats $(TOOLS)/nats-server
 	go run ./tests/share $(RACEFLAG) $(TOOLS)/gotestsum --format pkgname -- \
-		$(RACEFLAG) -p $(JOBS) -toolexec nice -vet=off -count 1 -timeout 25m $(PACKAGES)
+		$(RACEFLAG) -p $(JOBS) -toolexec nice -vet=off -count 1 -timeout $(if $(RACEFLAG),60m,25m) $(PACKAGES)
 	$(if $(filter work,$(PACKAGES)),cd bench && GOWORK=off ../$(TOOLS)/gotestsum --format pkgname -- -vet=off -count 1 ./...)
 
-# The race detector needs cgo, and so a C compiler. It also makes the tests compute more than they wait.
+# The race detector needs cgo, and so a C compiler.
 test-race:
 	CGO_ENABLED=1 $(MAKE) test RACE=1 JOBS=2 PACKAGES='./outbox/... ./saga/... ./testbed ./services/... ./tests/chaos'
 

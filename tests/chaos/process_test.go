@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rondo-saga/rondo/internal/testserver"
 	"github.com/rondo-saga/rondo/tests/internal/rig"
 )
 
@@ -51,7 +52,7 @@ func (l *life) memory(field string) int64 {
 	return kilobytes << 10
 }
 
-var raceDetector = rig.RaceDetector()
+var raceDetector = testserver.RaceDetector()
 
 // peakMemory returns the largest resident size of any of its runs.
 func (p *process) peakMemory() int64 { return max(p.peak, p.life.Load().memory("VmHWM")) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rondo-saga/rondo/events"
+	"github.com/rondo-saga/rondo/internal/testserver"
 	"github.com/rondo-saga/rondo/tests/internal/rig"
 )
 
@@ -75,7 +76,7 @@ func (s system) checkMemory(after string) {
 	for _, service := range rig.Everyone {
 		peak := s.PeakMemory(service, 0)
 		peaks = append(peaks, fmt.Sprintf("%s %d", service, peak/1e6))
-		if peak > limit && !rig.RaceDetector() {
+		if peak > limit && !testserver.RaceDetector() {
 			s.t.Errorf("%s has needed %d MB", service, peak/1e6)
 		}
 		if n := s.Count(service, `outbox_dead_letters`); n > 0 {

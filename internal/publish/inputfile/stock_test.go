@@ -11,6 +11,7 @@ import (
 
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/publish/inputfile"
+	"github.com/rondo-saga/rondo/internal/testserver"
 )
 
 // outcome words what a file gives: each record as sku=amount, or the error. Warnings come apart.
@@ -175,7 +176,9 @@ func TestHugeInputIsRefusedQuickly(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, err := inputfile.Read(c.in, received)
 		runtime.ReadMemStats(&after)
-		if used := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || !strings.Contains(err.Error(), c.want) || used > c.maxMiB {
+		used := (after.TotalAlloc - before.TotalAlloc) >> 20
+		tooMuch := used > c.maxMiB && !testserver.RaceDetector() // under which the compiler saves fewer allocations
+		if err == nil || !strings.Contains(err.Error(), c.want) || tooMuch {
 			t.Errorf("%s: got %.200v after allocating %d MiB", name, err, used)
 		}
 	}

@@ -15,8 +15,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -29,7 +27,13 @@ import (
 const module = "github.com/rondo-saga/rondo"
 
 // Patience bounds every wait. Only a test that fails spends it.
-const Patience = time.Minute
+// The race detector makes some commands, such as the check of a flow, ten times slower.
+var Patience = func() time.Duration {
+	if testserver.RaceDetector() {
+		return 4 * time.Minute
+	}
+	return time.Minute
+}()
 
 // BinaryVariable holds the path of the rondo command that `make test` builds for all packages.
 const BinaryVariable = "TESTBED_RONDO"
@@ -46,8 +50,13 @@ var run struct {
 
 // Main runs a package's tests and exits. Call it from TestMain.
 func Main(m *testing.M) {
-	// These tests mostly wait, so one per core is too few. -parallel still wins.
-	err := flag.Set("test.parallel", "16")
+	// These tests mostly wait, so one per core is too few. Under the race detector they compute
+	// instead, and so many would starve the services past their own timeouts. -parallel still wins.
+	parallel := "16"
+	if testserver.RaceDetector() {
+		parallel = "4"
+	}
+	err := flag.Set("test.parallel", parallel)
 	if err == nil {
 		err = runTests(m)
 	}
@@ -101,7 +110,7 @@ func Binary(tb testing.TB) string {
 // findBinary builds the command, unless that has been done for all packages.
 func findBinary(prebuilt string) (path string, err error) {
 	if path = prebuilt; path == "" {
-		if path, err = Build(run.dir, RaceDetector()); err != nil {
+		if path, err = Build(run.dir, testserver.RaceDetector()); err != nil {
 			return "", err
 		}
 	}
@@ -121,12 +130,6 @@ func Build(dir string, race bool) (string, error) {
 		return "", fmt.Errorf("build rondo: %w\n%s", err, output)
 	}
 	return path, nil
-}
-
-// RaceDetector reports whether the tests, and so the programs that they build, run under the race detector.
-func RaceDetector() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // dependOn lists every source folder. `go test` cannot see what a child process
