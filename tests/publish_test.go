@@ -214,11 +214,36 @@ func TestPublishKnowsARepeatThatTheBrokerHasForgotten(t *testing.T) {
 	publish(t, s, count, "StockCounted").ends(3, "not set: 9 are on hand now, not 7", "--batch")
 
 	s.Settle()
+	for _, service := range []string{rig.Order, rig.Inventory} {
+		s.Exec(service, `DELETE FROM outbox_events`) // as pruning would, so that no answer is published again
+	}
 	must(t, stream.Purge(t.Context()))
 	publish(t, s, delivery, "StockReceived").ends(0, "dropped its oldest messages")
-	publish(t, s, delivery, "StockReceived", "--wait").ends(0, "skipped")
+	publish(t, s, delivery, "StockReceived", "--wait").ends(0, "without an answer")
 	publish(t, s, order, "OrderRequested", "--wait").ends(0, "skipped", "completed")
 	equal(t, "on hand", s.Stock(sku).OnHand, 9)
+}
+
+func TestPublishDoesNotTakeALateAnswerForARepeat(t *testing.T) {
+	t.Parallel()
+	s := rig.Start(t, rig.Config{})
+	sku := s.ID("sku")
+	s.Receive(1, sku)
+	s.Settle()
+
+	// The stream has room for the input, but not for its answer.
+	stream := s.Stream()
+	full := stream.Config
+	full.Discard, full.MaxMsgs = jetstream.DiscardNew, int64(stream.State.Msgs)+1
+	_, err := s.JetStream().UpdateStream(t.Context(), full)
+	must(t, err)
+	delivery := fmt.Sprintf("sku,quantity\n%s,2\n", sku)
+	publish(t, s, delivery, "StockReceived", "--wait", "--timeout=7s").ends(4, "1 sent")
+
+	_, err = s.JetStream().UpdateStream(t.Context(), stream.Config)
+	must(t, err)
+	publish(t, s, delivery, "StockReceived", "--wait").ends(0, "sent before")
+	equal(t, "on hand", s.Stock(sku).OnHand, 3)
 }
 
 func TestPublishReadsAnExportAndNamesNewSKUs(t *testing.T) {

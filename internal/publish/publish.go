@@ -44,10 +44,12 @@ type Progress interface {
 // Run sends the records in order, and skips those that were sent before. The summary holds even if there is an error.
 func Run(ctx context.Context, client *operator.Client, records []inputfile.Record, options Options, progress Progress) (Summary, error) {
 	p := publisher{Options: options, client: client, tracker: newTracker(records), progress: progress}
+	skus := StockedSKUs(records)
 	var err error
-	if p.summary.NewSKUs, err = NewSKUs(ctx, client, StockedSKUs(records)); err != nil {
+	if p.versionsBefore, err = versionsOf(ctx, client, skus); err != nil {
 		progress.Warn("cannot tell which SKUs are new: " + err.Error())
 	}
+	p.summary.NewSKUs = unknownAmong(skus, p.versionsBefore)
 	err = p.run(ctx)
 	for _, e := range p.tracker.entries {
 		p.summary.count(e)
@@ -61,6 +63,8 @@ type publisher struct {
 	tracker  *tracker
 	progress Progress
 	summary  Summary
+
+	versionsBefore map[string]int64 // of the stock, by SKU; nil if inventory did not answer
 
 	live     <-chan operator.Message // what the stream has stored since the run began; nil unless it waits
 	finished int                     // entries

@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,15 +27,32 @@ func StockedSKUs(records []inputfile.Record) (skus []string) {
 }
 
 // NewSKUs returns those that inventory does not know. A mistyped SKU or a stray row shows only in this way.
-func NewSKUs(ctx context.Context, c *operator.Client, skus []string) (unknown []string, _ error) {
-	isNew := make([]bool, len(skus))
+func NewSKUs(ctx context.Context, c *operator.Client, skus []string) ([]string, error) {
+	versions, err := versionsOf(ctx, c, skus)
+	if err != nil {
+		return nil, err
+	}
+	return unknownAmong(skus, versions), nil
+}
+
+func unknownAmong(skus []string, versions map[string]int64) []string {
+	return slices.DeleteFunc(slices.Clone(skus), func(sku string) bool { return versions[sku] != unknownSKU })
+}
+
+// unknownSKU stands for the version of a SKU that inventory does not know.
+const unknownSKU = -1
+
+// versionsOf asks inventory for the version of each SKU's stock.
+func versionsOf(ctx context.Context, c *operator.Client, skus []string) (map[string]int64, error) {
+	versions := make([]int64, len(skus))
 	queries, ctx := errgroup.WithContext(ctx)
 	queries.SetLimit(stockQueriesAtOnce)
 	for i, sku := range skus {
 		queries.Go(func() error {
-			_, err := c.Stock(ctx, sku)
+			stock, err := c.Stock(ctx, sku)
+			versions[i] = stock.Version
 			if errors.Is(err, query.ErrNotFound) {
-				isNew[i], err = true, nil
+				versions[i], err = unknownSKU, nil
 			}
 			return err
 		})
@@ -45,10 +63,9 @@ func NewSKUs(ctx context.Context, c *operator.Client, skus []string) (unknown []
 	if err := queries.Wait(); err != nil {
 		return nil, err
 	}
+	bySKU := make(map[string]int64, len(skus))
 	for i, sku := range skus {
-		if isNew[i] {
-			unknown = append(unknown, sku)
-		}
+		bySKU[sku] = versions[i]
 	}
-	return unknown, nil
+	return bySKU, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/catalog"
 	"github.com/rondo-saga/rondo/internal/operator"
+	"github.com/rondo-saga/rondo/internal/publish/inputfile"
 )
 
 // silenceGrace is how long an answer may trail a service's acknowledgement.
@@ -76,6 +77,7 @@ func (p *publisher) ignored(ctx context.Context, entries []*Entry) (ignored []*E
 // no longer holds, since a service answers every other input.
 func (p *publisher) settleIgnored(ctx context.Context, entries []*Entry) {
 	const forgotten = "Rondo took it without an answer, as it does a repeat"
+	unchanged := p.unchangedSKUs(ctx, entries)
 	for _, e := range entries {
 		if !e.isOpen() || e.accepted {
 			continue
@@ -85,6 +87,9 @@ func (p *publisher) settleIgnored(ctx context.Context, entries []*Entry) {
 			continue
 		}
 		if e.IsStock() {
+			if !unchanged[e.Input.Key()] {
+				continue // its answer may only be late, and a user who is told to send it anew would count it twice
+			}
 			e.Skipped = forgotten
 			r := Result{TookEffect, "nothing was added"}
 			if _, isCount := e.Input.(events.StockCounted); isCount {
@@ -111,4 +116,19 @@ func (p *publisher) settleIgnored(ctx context.Context, entries []*Entry) {
 		}
 		p.tracker.conclude(order)
 	}
+}
+
+// unchangedSKUs returns those of the entries' SKUs whose stock is known to be as it was before the run.
+func (p *publisher) unchangedSKUs(ctx context.Context, entries []*Entry) map[string]bool {
+	records := make([]inputfile.Record, len(entries))
+	for i, e := range entries {
+		records[i] = e.Record
+	}
+	versions, _ := versionsOf(ctx, p.client, StockedSKUs(records)) // after an error, the next tick asks again
+	unchanged := map[string]bool{}
+	for sku, version := range versions {
+		before, known := p.versionsBefore[sku]
+		unchanged[sku] = known && version == before
+	}
+	return unchanged
 }
