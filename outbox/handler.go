@@ -7,6 +7,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/rondo-saga/rondo/internal/envelope"
+	"github.com/rondo-saga/rondo/internal/telemetry/traceparent"
 )
 
 // An Event is the data of a CloudEvent. It is encoded as JSON.
@@ -115,5 +116,5 @@ func causeOf(e event.Event) Cause {
 	if e.Context == nil {
 		return Cause{}
 	}
-	return Cause{ID: e.ID(), Trace: envelope.Trace(e)}
+	return Cause{ID: e.ID(), Trace: traceparent.OfEvent(e)}
 }

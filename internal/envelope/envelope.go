@@ -15,8 +15,6 @@ import (
 	"github.com/cloudevents/sdk-go/v2/types"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/rondo-saga/rondo/internal/telemetry/traceparent"
 )
 
 // The extension attributes that tie events together.
@@ -80,14 +78,6 @@ func Marshal(e event.Event) ([]byte, error) {
 func Extension(e event.Event, name string) string {
 	value, _ := e.Extensions()[name].(string)
 	return value
-}
-
-// Trace returns the traceparent of an event, or "" unless it names a span.
-func Trace(e event.Event) string {
-	if parent := Extension(e, TraceParent); traceparent.Valid(parent) {
-		return parent
-	}
-	return ""
 }
 
 // namesChecked skips the search for a name that is used twice, which costs

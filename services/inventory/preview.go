@@ -6,6 +6,7 @@ import (
 	"github.com/rondo-saga/rondo/events"
 	"github.com/rondo-saga/rondo/internal/envelope"
 	"github.com/rondo-saga/rondo/internal/lookahead"
+	"github.com/rondo-saga/rondo/internal/telemetry/traceparent"
 	"github.com/rondo-saga/rondo/outbox"
 	"github.com/rondo-saga/rondo/services/internal/wire"
 )
@@ -35,7 +36,7 @@ func (p *preview) read(m *nats.Msg) (_ outbox.Message, isOrder bool) {
 	case events.StockCounted:
 		p.count(data)
 	case events.OrderCreated:
-		cause := outbox.Cause{ID: e.ID(), Trace: envelope.Trace(e)}
+		cause := outbox.Cause{ID: e.ID(), Trace: traceparent.OfEvent(e)}
 		return outbox.Message{Key: key, Data: p.order(key, linesOf(data.Items)), Cause: cause}, true
 	}
 	return outbox.Message{}, false

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/cloudevents/sdk-go/v2/event"
 	"go.opentelemetry.io/otel/propagation"
 )
 
@@ -19,6 +20,14 @@ var form = regexp.MustCompile(`^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
 // Valid reports whether s names a span. An id of zeros names none.
 func Valid(s string) bool {
 	return form.MatchString(s) && strings.Trim(TraceID(s), "0") != "" && strings.Trim(s[36:52], "0") != ""
+}
+
+// OfEvent returns an event's traceparent, or "" unless it names a span.
+func OfEvent(e event.Event) string {
+	if parent, _ := e.Extensions()[Header].(string); Valid(parent) {
+		return parent
+	}
+	return ""
 }
 
 // TraceID returns the trace that s belongs to, or "" if s is empty.
